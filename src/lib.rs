@@ -1,1 +1,16 @@
+//! Ask real GPU toolchains what they accept.
+#![warn(missing_docs)]
 
+mod error;
+mod lang;
+mod matrix;
+mod target;
+mod text;
+
+pub use error::{Error, Result};
+pub use lang::Lang;
+pub use matrix::{
+    Cell, Diagnostic, Matrix, ProbeInfo, Row, RowStatus, SnippetInfo, Status, ToolInfo,
+};
+pub use target::Family;
+pub use text::{read_source, read_source_from};

@@ -1,0 +1,83 @@
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// The verdict on one probe for one config.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// The tool accepts the snippet, and its output meets the expectations.
+    Supported,
+    /// A working tool that knows the target rejects the snippet.
+    Unsupported,
+    /// The tool failed, so nobody knows.
+    #[default]
+    Error,
+}
+
+/// One answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Cell {
+    /// The verdict.
+    pub status: Status,
+    /// The largest accepted number, for a probe that searches for a limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<i64>,
+    /// The first variant that is supported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<Arc<str>>,
+    /// Later variants that are supported too, and that the generator may fall back on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallbacks: Vec<Arc<str>>,
+    /// Why it is not supported.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagnostic: Option<Arc<str>>,
+    /// Every error with its place, for a file or text that was checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<Diagnostic>,
+    /// How the tool spelled what it accepted, when encodings were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<Arc<str>>,
+    /// The bytes in hexadecimal, with a space between instructions, when encodings were asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<Arc<str>>,
+    /// The snippet assembles, but as an alias with another meaning: use this operation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub use_instead: Option<Arc<str>>,
+    /// The tool that answered, if it is not the row's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub toolchain: Option<Arc<str>>,
+    /// For output that a second tool can judge (PTX, SPIR-V): whether one was there to do so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confirmed: Option<bool>,
+}
+
+/// An error that a tool reported.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The included file that it is in, if it is not in the snippet itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// The line, from 1, if the tool gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// The column in bytes, from 1, if the tool gave one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<usize>,
+    /// The tool's words.
+    pub message: String,
+}
+
+impl Diagnostic {
+    /// An error with no place.
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self {
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The capability matrix: the answer for each config and probe.
+
+mod cell;
+mod json;
+mod row;
+
+pub use cell::{Cell, Diagnostic, Status};
+pub use row::{Row, RowStatus};
+
+use crate::Lang;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The version of the JSON format that this release writes.
+const FORMAT: u32 = 1;
+
+/// The answer for each config and probe, with the toolchains that gave them.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Matrix {
+    /// The version of the format.
+    pub format: u32,
+    /// The tools that answered, by name, such as `clang-22.1.8`.
+    #[serde(default)]
+    pub toolchains: BTreeMap<String, ToolInfo>,
+    /// What could not be asked and why, such as a tool that is not installed.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// The questions, by id.
+    #[serde(default)]
+    pub probes: BTreeMap<Arc<str>, ProbeInfo>,
+    /// One row for each config and toolchain.
+    pub configs: Vec<Row>,
+}
+
+impl Default for Matrix {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            toolchains: BTreeMap::new(),
+            notes: Vec::new(),
+            probes: BTreeMap::new(),
+            configs: Vec::new(),
+        }
+    }
+}
+
+/// A tool as a matrix records it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ToolInfo {
+    /// Which tool it is, such as `clang`, `llvm-mc`, `rustc` or `ptxas`.
+    pub kind: String,
+    /// Its version. For `rustc` this is the version of its LLVM.
+    pub version: String,
+    /// The arguments that the user added.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub args: Vec<String>,
+    /// What else it says of itself, such as its newest PTX version.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub details: BTreeMap<String, String>,
+}
+
+/// A probe as a matrix records it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct ProbeInfo {
+    /// Its language.
+    pub lang: Lang,
+    /// Changes when anything that could change its answer does.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub hash: String,
+    /// Its one-line description.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub doc: String,
+    /// The address of its specification.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
+    /// Its snippets in order of priority, as they were sent for the first config that used each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snippets: Vec<SnippetInfo>,
+}
+
+/// The text of one variant of a probe.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct SnippetInfo {
+    /// The variant's name, if the probe has variants.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<Arc<str>>,
+    /// The text.
+    pub source: String,
+}
+
+impl Matrix {
+    /// The subject of a probe id: its first part, or its first two after a language name.
+    ///
+    /// ```
+    /// assert_eq!(asmcaps::Matrix::subject("dpp.row_share"), "dpp");
+    /// assert_eq!(asmcaps::Matrix::subject("ptx.mma.m16n8k8.f16"), "ptx.mma");
+    /// ```
+    pub fn subject(id: &str) -> &str {
+        let mut dots = id.match_indices('.').map(|(at, _)| at);
+        let Some(first) = dots.next() else { return id };
+        let names_language =
+            Lang::all().any(|lang| lang.name().split('-').next() == Some(&id[..first]));
+        &id[..dots.next().filter(|_| names_language).unwrap_or(first)]
+    }
+
+    /// Whether any config or cell is an `error`.
+    pub fn has_errors(&self) -> bool {
+        self.configs.iter().any(|row| {
+            row.status == RowStatus::Error
+                || row
+                    .results
+                    .values()
+                    .any(|cell| cell.status == Status::Error)
+        })
+    }
+}

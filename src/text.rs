@@ -1,0 +1,85 @@
+//! The one place where users' files become text.
+
+use crate::{Error, Result};
+use std::io::Read;
+use std::path::Path;
+
+/// The largest probe file, target file, template or kernel.
+pub(crate) const MAX_SOURCE_BYTES: u64 = 64 << 20;
+
+/// Reads a source file as people save it: a byte-order mark and CRLF are dropped, and bytes that
+/// are not UTF-8 (a Latin-1 comment) become U+FFFD.
+pub fn read_source(path: impl AsRef<Path>) -> Result<String> {
+    read_file(path.as_ref(), MAX_SOURCE_BYTES)
+}
+
+/// [`read_source`] for a stream, such as standard input. `name` stands for it in errors.
+pub fn read_source_from(reader: impl Read, name: &str) -> Result<String> {
+    read(reader, Path::new(name), MAX_SOURCE_BYTES)
+}
+
+pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String> {
+    let file = std::fs::File::open(path).map_err(Error::io(path))?;
+    within(file.metadata().map_err(Error::io(path))?.len(), limit, path)?;
+    read(file, path, limit)
+}
+
+fn read(reader: impl Read, path: &Path, limit: u64) -> Result<String> {
+    let mut bytes = Vec::new();
+    reader
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(Error::io(path))?;
+    within(bytes.len() as u64, limit, path)?;
+    if bytes.contains(&0) {
+        let path = path.display();
+        return Err(Error::Invalid(format!(
+            "{path} holds NUL bytes: it is binary or UTF-16; save it as UTF-8 text"
+        )));
+    }
+    let text = String::from_utf8_lossy(&bytes);
+    Ok(text
+        .trim_start_matches('\u{feff}')
+        .replace("\r\n", "\n")
+        .replace('\r', "\n"))
+}
+
+fn within(size: u64, limit: u64, path: &Path) -> Result<()> {
+    if size > limit {
+        return Err(Error::Invalid(format!(
+            "{} is past the file size limit of {} MiB",
+            path.display(),
+            limit >> 20
+        )));
+    }
+    Ok(())
+}
+
+/// The line and column, from 1, of a byte offset.
+pub(crate) fn position(text: &str, offset: usize) -> (usize, usize) {
+    let before = text.get(..offset).unwrap_or(text);
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    (
+        before.matches('\n').count() + 1,
+        before[line_start..].chars().count() + 1,
+    )
+}
+
+/// Parses TOML, with the place of any fault.
+pub(crate) fn parse_toml<T: serde::de::DeserializeOwned>(file: &str, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        Error::at(
+            file,
+            text,
+            error.span().map_or(0, |span| span.start),
+            error.message(),
+        )
+    })
+}
+
+/// A stable 128-bit digest of anything hashable, for cache keys and probe hashes.
+pub(crate) fn digest(value: &(impl std::hash::Hash + ?Sized)) -> u128 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.digest128()
+}
