@@ -4,6 +4,7 @@
 mod error;
 mod lang;
 mod matrix;
+mod render;
 mod target;
 mod text;
 
@@ -12,5 +13,6 @@ pub use lang::Lang;
 pub use matrix::{
     Cell, Diagnostic, Matrix, ProbeInfo, Row, RowStatus, SnippetInfo, Status, ToolInfo,
 };
+pub use render::{Format, RenderOptions, render};
 pub use target::Family;
 pub use text::{read_source, read_source_from};

@@ -1,0 +1,86 @@
+//! The matrix as one page that needs no network: the data as JSON, and the script that draws it.
+
+use super::layout::{self, Answer, Section};
+use crate::{Cell, Matrix};
+use indexmap::IndexSet;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+
+const PAGE: &str = include_str!("page.html");
+const STYLE: &str = include_str!("page.css");
+const SCRIPT: &str = concat!(
+    include_str!("model.js"),
+    include_str!("panel.js"),
+    include_str!("grid.js"),
+    include_str!("main.js"),
+);
+
+/// The page's list of cells starts with these, for the places that have none.
+const ABSENT: [(Answer, &str); 3] = [
+    (Answer::Missing, "missing"),
+    (Answer::UnknownTarget, "unknown"),
+    (Answer::Error, "error"),
+];
+
+pub(super) fn render(matrix: &Matrix) -> String {
+    // Without `<`, no text can end the script element. The data goes in last, so that it is never searched.
+    let data = data(matrix).to_string().replace('<', "\\u003c");
+    PAGE.replace("/*STYLE*/", STYLE)
+        .replace("/*SCRIPT*/", SCRIPT)
+        .replace("/*DATA*/", &data)
+}
+
+fn data(matrix: &Matrix) -> Value {
+    let sections = Section::all(matrix);
+    let columns = || {
+        sections
+            .iter()
+            .flat_map(|section| section.columns.iter().map(move |column| (section, column)))
+    };
+    let ids: BTreeSet<(&str, &str)> = sections
+        .iter()
+        .flat_map(Section::ids)
+        .map(|id| (layout::subject(id), id))
+        .collect();
+
+    let mut cells: IndexSet<&Cell> = IndexSet::new();
+    let mut probes = Vec::new();
+    for (subject, id) in ids {
+        let indexes = columns().map(|(_, column)| match column.row.results.get(id) {
+            Some(cell) => Some(ABSENT.len() + cells.insert_full(cell).0),
+            None => ABSENT
+                .iter()
+                .position(|(answer, _)| *answer == Answer::at(column.row, id)),
+        });
+        let info = matrix.probes.get(id);
+        probes.push(json!({
+            "id": id,
+            "subject": subject,
+            "doc": layout::doc(matrix, id),
+            "link": info.and_then(|info| info.link.as_ref()),
+            "snippets": info.map_or(&[][..], |info| &info.snippets),
+            "cells": indexes.collect::<Vec<_>>(),
+        }));
+    }
+    let absent = ABSENT
+        .iter()
+        .map(|(_, status)| json!({ "status": status, "absent": true }));
+    let described = columns().map(|(section, column)| {
+        json!({
+            "family": section.title(),
+            "target": column.row.target,
+            "label": column.label(),
+            "qualifiers": column.qualifiers,
+            "toolchain": column.row.toolchain,
+            "diagnostic": column.row.diagnostic,
+            "notes": column.row.notes,
+        })
+    });
+    json!({
+        "toolchains": layout::toolchains(matrix),
+        "notes": layout::notes(matrix),
+        "columns": described.collect::<Vec<_>>(),
+        "probes": probes,
+        "cells": absent.chain(cells.iter().map(|cell| json!(cell))).collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,64 @@
+// The details of one cell. The data reaches the page only as text nodes.
+
+const byId = (id) => document.getElementById(id);
+
+function element(tag, properties, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+const VERDICTS = {
+  supported: "✓ Supported",
+  alias: "≠ Assembles, but means something else",
+  unsupported: "– Unsupported",
+  error: "! Error: no answer",
+  unknown: "? Target unknown to the toolchain",
+  missing: "Not probed",
+};
+
+const kindOf = (cell) => (cell.use_instead && cell.status === "supported" ? "alias" : cell.status);
+const section = (title, text, tag = "pre") => (text ? [element("h3", {}, title), element(tag, {}, text)] : []);
+
+/** The accepted variant, or all of them where none was. */
+function snippets(probe, cell) {
+  const chosen = probe.snippets.filter(({ variant }) => variant === cell.variant);
+  return (chosen.length ? chosen : probe.snippets).flatMap(({ variant, source }) =>
+    section(variant ? `Snippet, variant ${variant}` : "Snippet", source),
+  );
+}
+
+function diagnostic(cell, column) {
+  if (cell.absent) return column.diagnostic ?? column.notes.join("\n");
+  const placed = cell.errors?.map(({ file, line, message }) => [file, line && `line ${line}`, message].filter(Boolean).join(": "));
+  return placed?.join("\n") ?? cell.diagnostic;
+}
+
+function describeCell(probe, column, columns) {
+  const cell = cellAt(probe, column);
+  const working = columns.filter((other) => kindOf(cellAt(probe, other)) === "supported");
+  return [
+    element("p", {}, element("span", { className: `verdict ${kindOf(cell)}` }, VERDICTS[kindOf(cell)]), `on ${column.label}`),
+    ...section("Limit", cell.value?.toString(), "p"),
+    ...section("Use instead", cell.use_instead),
+    ...snippets(probe, cell),
+    ...section("Diagnostic", diagnostic(cell, column)),
+    ...section("Other variants that work", cell.fallbacks?.join(", "), "p"),
+    ...section("As the tool spells it", cell.text),
+    ...section("Encoding", cell.encoding),
+    ...section("Toolchain", cell.toolchain ?? column.toolchain, "p"),
+    ...section("Unconfirmed", cell.confirmed === false && "No second tool was there to check the output.", "p"),
+    ...(kindOf(cell) === "supported" ? [] : section("Supported on", working.map((other) => other.label).join(", "), "p")),
+  ];
+}
+
+/** With no column, the probe alone. */
+function showDetails(probe, column, columns) {
+  const linked = /^https?:\/\//.test(probe.link ?? "");
+  byId("detail").replaceChildren(
+    element("h2", {}, probe.id),
+    element("p", {}, probe.doc, " ", linked ? element("a", { href: probe.link, rel: "noreferrer" }, "Specification") : ""),
+    ...(column ? describeCell(probe, column, columns) : snippets(probe, {})),
+  );
+  byId("panel").hidden = false;
+}

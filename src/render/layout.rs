@@ -1,0 +1,305 @@
+//! What every format shows of a matrix: its columns, subjects, answers and notes.
+
+use crate::{Cell, Family, Matrix, Row, RowStatus, Status};
+use indexmap::IndexMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// How many causes of errors, and how many names in one note, are spelled out.
+const MAX_LISTED: usize = 8;
+
+/// What a report says at one config and probe. Only `No` is a rejection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Answer {
+    Yes,
+    /// It assembles, but means something else.
+    Alias,
+    No,
+    Error,
+    UnknownTarget,
+    Missing,
+}
+
+impl Answer {
+    pub(crate) fn at(row: &Row, id: &str) -> Self {
+        match (row.results.get(id), row.status) {
+            (Some(cell), _) => Self::of(cell),
+            (None, RowStatus::Ok) => Self::Missing,
+            (None, RowStatus::UnknownTarget) => Self::UnknownTarget,
+            (None, RowStatus::Error) => Self::Error,
+        }
+    }
+
+    pub(crate) fn of(cell: &Cell) -> Self {
+        match cell.status {
+            Status::Supported if cell.use_instead.is_some() => Self::Alias,
+            Status::Supported => Self::Yes,
+            Status::Unsupported => Self::No,
+            Status::Error => Self::Error,
+        }
+    }
+
+    pub(crate) fn meaning(self) -> &'static str {
+        match self {
+            Self::Yes => "supported",
+            Self::Alias => "assembles, but means something else",
+            Self::No => "unsupported",
+            Self::Error => "the tool failed",
+            Self::UnknownTarget => "target unknown to the toolchain",
+            Self::Missing => "not probed",
+        }
+    }
+}
+
+/// A config as a report shows it.
+pub(crate) struct Column<'a> {
+    pub row: &'a Row,
+    /// What tells it from other columns of its target: flags, then the toolchain.
+    pub qualifiers: Vec<&'a str>,
+}
+
+impl<'a> Column<'a> {
+    pub(crate) fn label(&self) -> String {
+        match self.qualifiers.last() {
+            Some(&tool) if tool == self.row.toolchain => format!("{} ({tool})", self.row.name),
+            _ => self.row.name.clone(),
+        }
+    }
+
+    /// The row's tool, then any other that gave one of its cells.
+    pub(crate) fn toolchains(&self) -> Vec<&'a str> {
+        let others: BTreeSet<&str> = self
+            .row
+            .results
+            .values()
+            .filter_map(|cell| cell.toolchain.as_deref())
+            .collect();
+        let own = self.row.toolchain.as_str();
+        let others = others.into_iter().filter(|&tool| tool != own);
+        std::iter::once(own)
+            .chain(others)
+            .filter(|tool| !tool.is_empty())
+            .collect()
+    }
+
+    /// The limit or else the variant, where the cell has one.
+    pub(crate) fn particular(&self, id: &str) -> Option<String> {
+        let cell = self
+            .row
+            .results
+            .get(id)
+            .filter(|cell| Answer::of(cell) == Answer::Yes)?;
+        match (cell.value, &cell.variant) {
+            (Some(value), _) => Some(value.to_string()),
+            (None, variant) => variant.as_deref().map(str::to_owned),
+        }
+    }
+
+    pub(crate) fn tally(&self, ids: &[&str]) -> Tally {
+        let count = |wanted: &[Answer]| {
+            ids.iter()
+                .filter(|id| wanted.contains(&Answer::at(self.row, id)))
+                .count()
+        };
+        Tally {
+            supported: count(&[Answer::Yes, Answer::Alias]),
+            answered: count(&[Answer::Yes, Answer::Alias, Answer::No]),
+            errors: count(&[Answer::Error]),
+            unknown: self.row.status == RowStatus::UnknownTarget,
+        }
+    }
+}
+
+/// The answers of one config to the probes of a subject.
+pub(crate) struct Tally {
+    pub supported: usize,
+    pub answered: usize,
+    pub errors: usize,
+    unknown: bool,
+}
+
+impl Tally {
+    /// What to show in place of the counts, if there is no verdict to count.
+    pub(crate) fn instead(&self) -> Option<Answer> {
+        match self {
+            Self { answered: 1.., .. } => None,
+            Self { errors: 1.., .. } => Some(Answer::Error),
+            Self { unknown: true, .. } => Some(Answer::UnknownTarget),
+            _ => Some(Answer::Missing),
+        }
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let alarm = if self.errors > 0 { "!" } else { "" };
+        write!(f, "{}/{}{alarm}", self.supported, self.answered)
+    }
+}
+
+/// One family's configs, with the probes that any of them has a cell for.
+pub(crate) struct Section<'a> {
+    pub family: Family,
+    pub columns: Vec<Column<'a>>,
+    pub subjects: BTreeMap<&'a str, Vec<&'a str>>,
+}
+
+impl<'a> Section<'a> {
+    pub(crate) fn all(matrix: &'a Matrix) -> Vec<Self> {
+        let sections = Family::ALL
+            .into_iter()
+            .map(|family| Self::new(matrix, family));
+        sections
+            .filter(|section| !section.columns.is_empty())
+            .collect()
+    }
+
+    fn new(matrix: &'a Matrix, family: Family) -> Self {
+        let mut by_name: IndexMap<&str, Vec<&Row>> = IndexMap::new();
+        for row in matrix.configs.iter().filter(|row| row.family == family) {
+            by_name.entry(&row.name).or_default().push(row);
+        }
+        let rows: Vec<&Row> = by_name.into_values().flatten().collect();
+        let has_one_tool = rows.iter().all(|row| row.toolchain == rows[0].toolchain);
+        let columns = rows.iter().map(|&row| {
+            let flags = row.name.split(':').skip(1);
+            let tool = (!has_one_tool).then_some(row.toolchain.as_str());
+            Column {
+                row,
+                qualifiers: flags.chain(tool).collect(),
+            }
+        });
+        let ids: BTreeSet<&str> = rows
+            .iter()
+            .flat_map(|row| row.results.keys().map(|id| &**id))
+            .collect();
+        let mut subjects: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for id in ids {
+            subjects.entry(subject(id)).or_default().push(id);
+        }
+        Self {
+            family,
+            columns: columns.collect(),
+            subjects,
+        }
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &'a str> {
+        self.subjects.values().flatten().copied()
+    }
+
+    pub(crate) fn title(&self) -> &'static str {
+        match self.family {
+            Family::Amdgpu => "AMD",
+            Family::Nvidia => "NVIDIA",
+            Family::Spirv => "SPIR-V",
+        }
+    }
+}
+
+/// A mnemonic has no dots, so its subject is its prefix, such as `ds`.
+pub(crate) fn subject(id: &str) -> &str {
+    match id.split_once('_') {
+        Some((prefix, _)) if !id.contains('.') => prefix,
+        _ => Matrix::subject(id),
+    }
+}
+
+/// Each tool's name, with the arguments that the user added.
+pub(crate) fn toolchains(matrix: &Matrix) -> String {
+    let rows = matrix.configs.iter().map(|row| &row.toolchain);
+    let names: BTreeSet<&String> = matrix
+        .toolchains
+        .keys()
+        .chain(rows)
+        .filter(|name| !name.is_empty())
+        .collect();
+    let described = names
+        .into_iter()
+        .map(|name| match matrix.toolchains.get(name) {
+            Some(tool) if !tool.args.is_empty() => format!("{name} (with {})", tool.args.join(" ")),
+            _ => name.clone(),
+        });
+    let described: Vec<String> = described.collect();
+    if described.is_empty() {
+        "none recorded".into()
+    } else {
+        described.join(", ")
+    }
+}
+
+/// The matrix's notes, then why any config or cell has no verdict. Each cause is given once.
+pub(crate) fn notes(matrix: &Matrix) -> Vec<String> {
+    let mut unknown: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    let mut unasked: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    let mut errors: IndexMap<&str, Vec<String>> = IndexMap::new();
+    let no_reason = "no reason was recorded";
+    for row in &matrix.configs {
+        match row.status {
+            RowStatus::Ok => {}
+            RowStatus::UnknownTarget => unknown.entry(&row.toolchain).or_default().push(&row.name),
+            RowStatus::Error => {
+                errors
+                    .entry(row.diagnostic.as_deref().unwrap_or(no_reason))
+                    .or_default()
+                    .push(row.name.clone());
+            }
+        }
+        for note in row.notes.iter().filter(|note| !matrix.notes.contains(note)) {
+            unasked.entry(note).or_default().push(&row.name);
+        }
+        for (id, cell) in row
+            .results
+            .iter()
+            .filter(|(_, cell)| cell.status == Status::Error)
+        {
+            errors
+                .entry(cell.diagnostic.as_deref().unwrap_or(no_reason))
+                .or_default()
+                .push(format!("{id} on {}", row.name));
+        }
+    }
+    let mut notes = matrix.notes.clone();
+    notes.extend(unknown.iter().map(|(tool, names)| {
+        let tool = if tool.is_empty() {
+            "the toolchain"
+        } else {
+            tool
+        };
+        format!("{tool} does not know {}", names.join(", "))
+    }));
+    notes.extend(
+        unasked
+            .iter()
+            .map(|(note, names)| format!("{}: {note}", some_of(names))),
+    );
+    notes.extend(
+        errors
+            .iter()
+            .take(MAX_LISTED)
+            .map(|(cause, places)| format!("error for {}: {cause}", some_of(places))),
+    );
+    if errors.len() > MAX_LISTED {
+        notes.push(format!(
+            "the JSON report has {} of error",
+            counted(errors.len() - MAX_LISTED, "more kind")
+        ));
+    }
+    notes
+}
+
+/// A list that stays short.
+pub(crate) fn some_of<S: AsRef<str>>(names: &[S]) -> String {
+    let listed: Vec<&str> = names.iter().take(MAX_LISTED).map(AsRef::as_ref).collect();
+    match names.len() - listed.len() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub(crate) fn doc<'a>(matrix: &'a Matrix, id: &str) -> &'a str {
+    matrix.probes.get(id).map_or("", |probe| &probe.doc)
+}

@@ -1,0 +1,83 @@
+//! The matrix as Markdown: for each family a summary, then a table for each subject.
+
+use super::RenderOptions;
+use super::escape::{markdown as text, markdown_code as code, markdown_table};
+use super::layout::{self, Answer, Column, Section};
+use crate::Matrix;
+
+const MARKS: [(Answer, &str); 6] = [
+    (Answer::Yes, "✓"),
+    (Answer::No, "–"),
+    (Answer::Alias, "alias"),
+    (Answer::Error, "**error**"),
+    (Answer::UnknownTarget, "?"),
+    (Answer::Missing, "n/a"),
+];
+
+fn mark(answer: Answer) -> String {
+    MARKS
+        .iter()
+        .filter(|(marked, _)| *marked == answer)
+        .map(|(_, mark)| *mark)
+        .collect()
+}
+
+pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
+    let key = MARKS
+        .map(|(answer, mark)| format!("{mark} {}", answer.meaning()))
+        .join("; ");
+    let mut blocks = vec![
+        "# GPU capabilities\n".to_owned(),
+        format!("Toolchains: {}\n", text(&layout::toolchains(matrix))),
+        format!(
+            "Key: {key}. A number is a limit, a name is the chosen variant, and 12/14 is supported/probed.\n"
+        ),
+        layout::notes(matrix)
+            .iter()
+            .map(|note| format!("- {}\n", text(note)))
+            .collect(),
+    ];
+    for section in Section::all(matrix) {
+        let columns = &section.columns;
+        let header = |corner: &str| -> Vec<String> {
+            std::iter::once(corner.to_owned())
+                .chain(columns.iter().map(heading))
+                .collect()
+        };
+        let line = |name: &str, cell: &dyn Fn(&Column) -> String| -> Vec<String> {
+            std::iter::once(code(name))
+                .chain(columns.iter().map(cell))
+                .collect()
+        };
+        blocks.push(format!("## {}\n", section.title()));
+        if !options.detail && !section.subjects.is_empty() {
+            let summaries = section.subjects.iter().map(|(subject, ids)| {
+                line(subject, &|column| {
+                    let tally = column.tally(ids);
+                    tally.instead().map_or_else(|| tally.to_string(), mark)
+                })
+            });
+            blocks.push(markdown_table(&header("Subject"), ":-:", summaries));
+        }
+        for (subject, ids) in &section.subjects {
+            let lines = ids.iter().map(|id| {
+                line(id, &|column| {
+                    column
+                        .particular(id)
+                        .map_or_else(|| mark(Answer::at(column.row, id)), |found| text(&found))
+                })
+            });
+            blocks.push(format!("### {}\n", code(subject)));
+            blocks.push(markdown_table(&header("Probe"), ":-:", lines));
+        }
+    }
+    blocks.retain(|block| !block.is_empty());
+    blocks.join("\n")
+}
+
+fn heading(column: &Column) -> String {
+    let parts: Vec<&str> = std::iter::once(column.row.target.as_str())
+        .chain(column.qualifiers.iter().copied())
+        .collect();
+    text(&parts.join(" "))
+}

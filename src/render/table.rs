@@ -1,0 +1,297 @@
+//! The matrix in a terminal: subjects or probes down, configs across, in bands that fit.
+
+use super::RenderOptions;
+use super::layout::{self, Answer, Column, Section, counted};
+use super::terminal::{Style, Terminal, width_of};
+use crate::Matrix;
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+struct Mark {
+    text: String,
+    style: Style,
+    /// What the legend has to explain.
+    answer: Option<Answer>,
+}
+
+impl Mark {
+    fn new(text: impl Into<String>, style: Style) -> Self {
+        Self {
+            text: text.into(),
+            style,
+            answer: None,
+        }
+    }
+
+    fn of(answer: Answer) -> Self {
+        let (text, style) = match answer {
+            Answer::Yes => ("yes", Style::Good),
+            Answer::Alias => ("alias", Style::Mixed),
+            Answer::No => ("no", Style::Dim),
+            Answer::Error => ("ERR", Style::Alarm),
+            Answer::UnknownTarget => ("?", Style::Mixed),
+            Answer::Missing => (".", Style::Dim),
+        };
+        Self {
+            answer: Some(answer),
+            ..Self::new(text, style)
+        }
+    }
+}
+
+struct Grid {
+    /// The lines of each column's heading.
+    headings: Vec<Vec<String>>,
+    lines: Vec<(String, Vec<Mark>)>,
+    gap: usize,
+}
+
+pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
+    let mut out = Terminal::new(options);
+    let sections = Section::all(matrix);
+    let mut shown = BTreeSet::new();
+    out.paragraph(Style::Bold, "Toolchains: ", &layout::toolchains(matrix));
+    for section in &sections {
+        let (probes, configs) = (
+            counted(section.ids().count(), "probe"),
+            counted(section.columns.len(), "config"),
+        );
+        out.end_line();
+        out.paragraph(
+            Style::Bold,
+            &format!("{}: ", section.title()),
+            &format!("{probes} on {configs}"),
+        );
+        let [roomy, compact] =
+            [false, true].map(|compact| Grid::new(section, options.detail, compact));
+        let is_shorter = compact.bands(out.width).len() < roomy.bands(out.width).len();
+        let grid = if is_shorter { compact } else { roomy };
+        grid.write(&mut out);
+        shown.extend(
+            grid.lines
+                .iter()
+                .flat_map(|(_, marks)| marks)
+                .filter_map(|mark| mark.answer),
+        );
+    }
+
+    let subjects = || sections.iter().flat_map(|section| &section.subjects);
+    let largest = subjects()
+        .max_by_key(|(_, ids)| ids.len())
+        .filter(|_| !options.detail);
+    let mut key: Vec<String> = largest
+        .iter()
+        .map(|_| "supported/probed".to_owned())
+        .collect();
+    if largest.is_some() && matrix.has_errors() {
+        key.push("! some probes had errors".into());
+    }
+    let unusual = shown
+        .into_iter()
+        .filter(|answer| !matches!(answer, Answer::Yes | Answer::No));
+    key.extend(unusual.map(|answer| format!("{} {}", Mark::of(answer).text, answer.meaning())));
+    let notes = layout::notes(matrix);
+    if !key.is_empty() || !notes.is_empty() {
+        out.end_line();
+    }
+    if !key.is_empty() {
+        out.paragraph(Style::Bold, "Key:  ", &key.join("; "));
+    }
+    for note in notes {
+        out.paragraph(Style::Mixed, "Note: ", &note);
+    }
+    if let Some((subject, ids)) = largest {
+        let separator: String = ids[0][subject.len()..].chars().take(1).collect();
+        let advice = format!(
+            "--only '{subject}{separator}*' lists a subject's probes; `asmcaps explain ID` says why; --format html shows it all"
+        );
+        out.paragraph(Style::Bold, "More: ", &advice);
+    }
+    out.finish()
+}
+
+impl Grid {
+    /// A `compact` grid breaks its headings up and gives each variant a line of its own.
+    fn new(section: &Section, detail: bool, compact: bool) -> Self {
+        let columns = &section.columns;
+        let mut lines = Vec::new();
+        for (&subject, ids) in &section.subjects {
+            if detail {
+                lines.extend(ids.iter().flat_map(|id| probe_lines(columns, id, compact)));
+            } else {
+                lines.push((
+                    subject.to_owned(),
+                    columns.iter().map(|column| summary(column, ids)).collect(),
+                ));
+            }
+        }
+        let headings = columns
+            .iter()
+            .map(|column| heading(column, compact))
+            .collect();
+        Self {
+            headings,
+            lines,
+            gap: if compact { 1 } else { 2 },
+        }
+    }
+
+    /// A name that would crowd the columns out is not counted: it gets a line to itself.
+    fn name_width(&self, width: usize) -> usize {
+        let room = width
+            .saturating_sub(self.column_widths().iter().sum())
+            .max(width / 2);
+        self.lines
+            .iter()
+            .map(|(name, _)| width_of(name))
+            .filter(|&name| name <= room)
+            .max()
+            .unwrap_or(0)
+    }
+
+    fn column_widths(&self) -> Vec<usize> {
+        let widths = self.headings.iter().enumerate().map(|(index, heading)| {
+            let marks = self.lines.iter().map(|(_, marks)| &marks[index].text);
+            self.gap
+                + heading
+                    .iter()
+                    .chain(marks)
+                    .map(|text| width_of(text))
+                    .max()
+                    .unwrap_or(0)
+        });
+        widths.collect()
+    }
+
+    fn bands(&self, width: usize) -> Vec<Range<usize>> {
+        bands(&self.column_widths(), width - self.name_width(width))
+    }
+
+    fn write(&self, out: &mut Terminal) {
+        if self.lines.is_empty() {
+            return;
+        }
+        let widths = self.column_widths();
+        let name_width = self.name_width(out.width);
+        for band in self.bands(out.width) {
+            let write_line =
+                |out: &mut Terminal, name: &str, cell: &dyn Fn(usize) -> (String, Style)| {
+                    out.put(Style::Plain, name);
+                    let padding = name_width.checked_sub(width_of(name)).unwrap_or_else(|| {
+                        out.end_line();
+                        name_width
+                    });
+                    out.pad(padding);
+                    for index in band.clone() {
+                        let (text, style) = cell(index);
+                        out.pad(widths[index] - width_of(&text));
+                        out.put(style, &text);
+                    }
+                    out.end_line();
+                };
+            if band.start > 0 {
+                out.end_line();
+            }
+            for depth in 0..self.headings[band.clone()]
+                .iter()
+                .map(Vec::len)
+                .max()
+                .unwrap_or(0)
+            {
+                write_line(out, "", &|index| {
+                    (
+                        self.headings[index].get(depth).cloned().unwrap_or_default(),
+                        Style::Bold,
+                    )
+                });
+            }
+            let is_used =
+                |marks: &[Mark]| marks[band.clone()].iter().any(|mark| !mark.text.is_empty());
+            for (name, marks) in self.lines.iter().filter(|(_, marks)| is_used(marks)) {
+                write_line(out, name, &|index| {
+                    (marks[index].text.clone(), marks[index].style)
+                });
+            }
+        }
+    }
+}
+
+/// Splits the columns into as few runs as fit in `room`, of about equal width.
+fn bands(widths: &[usize], room: usize) -> Vec<Range<usize>> {
+    let pack = |room: usize| {
+        let mut bands: Vec<Range<usize>> = Vec::new();
+        for index in 0..widths.len() {
+            match bands.last_mut() {
+                Some(band) if widths[band.start..=index].iter().sum::<usize>() <= room => {
+                    band.end += 1
+                }
+                _ => bands.push(index..index + 1),
+            }
+        }
+        bands
+    };
+    let fewest = pack(room).len();
+    let least_room = widths.iter().sum::<usize>() / fewest.max(1);
+    (least_room..room)
+        .map(pack)
+        .find(|bands| bands.len() == fewest)
+        .unwrap_or_else(|| pack(room))
+}
+
+fn heading(column: &Column, compact: bool) -> Vec<String> {
+    let target = column.row.target.as_str();
+    if !compact {
+        return [target]
+            .iter()
+            .chain(&column.qualifiers)
+            .map(|&text| text.into())
+            .collect();
+    }
+    let (prefix, number) = target.split_at(target.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+    let parts = [prefix, number]
+        .into_iter()
+        .chain(column.qualifiers.iter().copied());
+    parts
+        .flat_map(|part| part.split_inclusive(['=', '-']))
+        .map(str::to_owned)
+        .collect()
+}
+
+fn summary(column: &Column, ids: &[&str]) -> Mark {
+    let tally = column.tally(ids);
+    let style = match tally.supported {
+        _ if tally.errors > 0 => Style::Alarm,
+        0 => Style::Dim,
+        all if all == tally.answered => Style::Good,
+        _ => Style::Mixed,
+    };
+    tally
+        .instead()
+        .map_or_else(|| Mark::new(tally.to_string(), style), Mark::of)
+}
+
+fn probe_lines(columns: &[Column], id: &str, compact: bool) -> Vec<(String, Vec<Mark>)> {
+    let cells: Vec<_> = columns
+        .iter()
+        .map(|column| column.row.results.get(id))
+        .collect();
+    let has_limit = cells.iter().flatten().any(|cell| cell.value.is_some());
+    let marks = columns.iter().map(|column| match column.particular(id) {
+        Some(text) if has_limit || !compact => Mark::new(text, Style::Good),
+        _ => Mark::of(Answer::at(column.row, id)),
+    });
+    let mut lines = vec![(id.to_owned(), marks.collect())];
+    if has_limit || compact {
+        let chosen: Vec<Option<&str>> = cells
+            .iter()
+            .map(|cell| cell.and_then(|cell| cell.variant.as_deref()))
+            .collect();
+        for variant in chosen.iter().flatten().collect::<indexmap::IndexSet<_>>() {
+            let marks = chosen
+                .iter()
+                .map(|name| Mark::new(if *name == Some(variant) { "*" } else { "" }, Style::Good));
+            lines.push((format!("  as {variant}"), marks.collect()));
+        }
+    }
+    lines
+}

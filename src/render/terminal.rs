@@ -1,0 +1,93 @@
+//! Text for a terminal: colour, wrapping, and nothing that it would interpret.
+
+use super::{RenderOptions, escape};
+
+pub(super) const DEFAULT_WIDTH: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Style {
+    Plain,
+    Bold,
+    Dim,
+    Good,
+    Mixed,
+    Bad,
+    Alarm,
+}
+
+pub(crate) struct Terminal {
+    out: String,
+    pub width: usize,
+    color: bool,
+}
+
+impl Terminal {
+    pub(crate) fn new(options: &RenderOptions) -> Self {
+        let width = if options.width == 0 {
+            DEFAULT_WIDTH
+        } else {
+            options.width
+        };
+        Self {
+            out: String::new(),
+            width,
+            color: options.color,
+        }
+    }
+
+    /// Adds to the current line.
+    pub(crate) fn put(&mut self, style: Style, text: &str) {
+        let text = escape::line(text);
+        let code = match style {
+            Style::Plain => None,
+            Style::Bold => Some("1"),
+            Style::Dim => Some("2"),
+            Style::Good => Some("32"),
+            Style::Mixed => Some("33"),
+            Style::Bad => Some("31"),
+            Style::Alarm => Some("1;35"),
+        };
+        match code.filter(|_| self.color && !text.is_empty()) {
+            Some(code) => self.out.extend(["\x1b[", code, "m", &text, "\x1b[0m"]),
+            None => self.out.push_str(&text),
+        }
+    }
+
+    pub(crate) fn pad(&mut self, columns: usize) {
+        self.out.extend(std::iter::repeat_n(' ', columns));
+    }
+
+    pub(crate) fn end_line(&mut self) {
+        self.out.truncate(self.out.trim_end_matches(' ').len());
+        self.out.push('\n');
+    }
+
+    /// `lead`, then `text` wrapped at spaces and indented to where it began.
+    pub(crate) fn paragraph(&mut self, style: Style, lead: &str, text: &str) {
+        let indent = width_of(lead);
+        self.put(style, lead);
+        let mut column = indent;
+        for word in text.split_whitespace() {
+            if column > indent && column + 1 + width_of(word) > self.width {
+                self.end_line();
+                self.pad(indent);
+                column = indent;
+            } else if column > indent {
+                self.pad(1);
+                column += 1;
+            }
+            self.put(Style::Plain, word);
+            column += width_of(word);
+        }
+        self.end_line();
+    }
+
+    pub(crate) fn finish(self) -> String {
+        self.out
+    }
+}
+
+/// The columns that [`Terminal::put`] takes for `text`.
+pub(crate) fn width_of(text: &str) -> usize {
+    escape::line(text).chars().count()
+}
