@@ -1,6 +1,7 @@
 //! Ask real GPU toolchains what they accept.
 #![warn(missing_docs)]
 
+mod diff;
 mod error;
 mod lang;
 mod matrix;
@@ -8,6 +9,7 @@ mod render;
 mod target;
 mod text;
 
+pub use diff::{Change, ChangeKind, Diff, FailOn};
 pub use error::{Error, Result};
 pub use lang::Lang;
 pub use matrix::{

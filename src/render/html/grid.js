@@ -28,8 +28,9 @@ function probeCell(probe, column) {
 }
 
 function subjectCell(members, column) {
-  const { status, text } = tally(members, column);
+  const { status, text, share } = tally(members, column);
   const node = element("td", { className: status, title: `${column.label}: ${text || VERDICTS.missing}` }, text);
+  if (status === "partial") node.style.setProperty("--share", `${share * 100}%`);
   if (text.length > 5) node.style.fontSize = `${56 / text.length}px`;
   return node;
 }
@@ -49,7 +50,7 @@ function spacer(count) {
   return row;
 }
 
-const linesInView = () => Math.floor((scroller.clientHeight - grid.tHead.offsetHeight) / ROW_HEIGHT);
+const linesInView = () => Math.max(1, Math.floor((scroller.clientHeight - grid.tHead.offsetHeight) / ROW_HEIGHT));
 
 function drawLines() {
   const top = Math.floor(scroller.scrollTop / ROW_HEIGHT);
@@ -75,7 +76,7 @@ function drawGrid(selection, newLines) {
 
   const longest = selection.probes.reduce((most, probe) => Math.max(most, probe.id.length), 20);
   nameWidth = Math.min(44 + longest * 7.3, 420, innerWidth * 0.45);
-  const width = Math.max(COLUMN_WIDTH, Math.min(64, Math.floor((scroller.clientWidth - nameWidth) / columns.length)));
+  const width = Math.max(COLUMN_WIDTH, Math.min(100, Math.floor((scroller.clientWidth - nameWidth) / columns.length)));
   const corner = element("th", { scope: "col", ariaLabel: "Probe" });
   corner.style.width = `${nameWidth}px`;
   const headings = columns.map((column) => {
@@ -83,6 +84,9 @@ function drawGrid(selection, newLines) {
     return element("th", { scope: "col", title: column.label }, label);
   });
   grid.tHead.replaceChildren(element("tr", { ariaRowIndex: 1 }, corner, ...headings));
+  // Headings are turned on their side only where they would not fit.
+  const words = columns.flatMap((column) => [column.target, ...column.qualifiers]);
+  grid.tHead.classList.toggle("level", words.every((word) => word.length * 6.7 < width - 2));
   grid.style.width = `${nameWidth + columns.length * width}px`;
   grid.ariaRowCount = lines.length + 1;
   grid.hidden = !lines.length;

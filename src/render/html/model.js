@@ -76,5 +76,6 @@ function tally(members, column) {
   const answered = yes + count("unsupported");
   if (count("error")) return { status: "error", text: answered ? `${yes}/${answered}!` : "!" };
   if (!answered) return count("unknown") ? { status: "unknown", text: "?" } : { status: "missing", text: "" };
-  return { status: yes === answered ? "supported" : yes ? "partial" : "unsupported", text: `${yes}/${answered}` };
+  const status = yes === answered ? "supported" : yes ? "partial" : "unsupported";
+  return { status, text: `${yes}/${answered}`, share: yes / answered };
 }

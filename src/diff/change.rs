@@ -1,0 +1,147 @@
+//! How two verdicts on one probe differ.
+
+use crate::{Cell, Status};
+use serde::Serialize;
+
+/// The way in which a cell changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChangeKind {
+    /// Supported before, rejected after.
+    Lost,
+    /// Rejected before, supported after.
+    Gained,
+    /// It became, or ceased to be, an alias with another meaning.
+    Meaning,
+    /// The largest accepted number is another.
+    Limit,
+    /// Another variant wins.
+    Variant,
+    /// The same text gives different bytes.
+    Encoding,
+}
+
+/// One difference in one cell.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Change<'a> {
+    /// What changed.
+    pub kind: ChangeKind,
+    /// The probe's id, or the mnemonic.
+    pub probe: &'a str,
+    /// The config's name, or both names where two targets are compared.
+    pub config: String,
+    /// The cell on the first side.
+    pub before: &'a Cell,
+    /// The cell on the second side.
+    pub after: &'a Cell,
+}
+
+impl<'a> Change<'a> {
+    /// `is_same_source` says that both tools got the same snippet, however they spell it.
+    pub(super) fn between(
+        config: &str,
+        probe: &'a str,
+        before: &'a Cell,
+        after: &'a Cell,
+        is_same_source: bool,
+    ) -> Vec<Self> {
+        let kinds = match (before.status, after.status) {
+            (Status::Supported, Status::Unsupported) => vec![ChangeKind::Lost],
+            (Status::Unsupported, Status::Supported) => vec![ChangeKind::Gained],
+            (Status::Supported, Status::Supported) => {
+                let is_same_text = (before.text.is_some() && before.text == after.text)
+                    || (is_same_source
+                        && before.value == after.value
+                        && before.variant == after.variant);
+                let has_other_bytes = before
+                    .encoding
+                    .as_ref()
+                    .zip(after.encoding.as_ref())
+                    .is_some_and(|(old, new)| old != new);
+                let tests = [
+                    (
+                        ChangeKind::Meaning,
+                        before.use_instead.is_some() != after.use_instead.is_some(),
+                    ),
+                    (ChangeKind::Limit, before.value != after.value),
+                    (ChangeKind::Variant, before.variant != after.variant),
+                    (ChangeKind::Encoding, is_same_text && has_other_bytes),
+                ];
+                tests
+                    .into_iter()
+                    .filter_map(|(kind, holds)| holds.then_some(kind))
+                    .collect()
+            }
+            _ => Vec::new(),
+        };
+        kinds
+            .into_iter()
+            .map(|kind| Self {
+                kind,
+                probe,
+                config: config.into(),
+                before,
+                after,
+            })
+            .collect()
+    }
+
+    /// Whether code that worked before may not after: it is rejected, its limit fell, or it
+    /// became an alias with another meaning.
+    pub fn is_loss(&self) -> bool {
+        match self.kind {
+            ChangeKind::Lost => true,
+            ChangeKind::Meaning => self.after.use_instead.is_some(),
+            ChangeKind::Limit => self.after.value < self.before.value,
+            ChangeKind::Gained | ChangeKind::Variant | ChangeKind::Encoding => false,
+        }
+    }
+
+    /// What a reader needs beyond the kind, such as `15 -> 63`. It may be empty.
+    pub(super) fn detail(&self) -> String {
+        let arrow = |field: fn(&Cell) -> Option<String>| {
+            [self.before, self.after]
+                .map(|cell| field(cell).unwrap_or_else(|| "none".into()))
+                .join(" -> ")
+        };
+        let after = self.after;
+        match (self.kind, &after.use_instead) {
+            (ChangeKind::Gained | ChangeKind::Meaning, Some(operation)) => {
+                let mnemonic = after
+                    .text
+                    .as_deref()
+                    .and_then(|text| text.split_whitespace().next());
+                let of = mnemonic.map_or(String::new(), |mnemonic| format!(" of {mnemonic}"));
+                format!("an alias{of} that means something else; use {operation}")
+            }
+            (ChangeKind::Meaning, None) => "no longer an alias".into(),
+            (ChangeKind::Gained, None) => after
+                .value
+                .map_or(String::new(), |value| format!("up to {value}")),
+            (ChangeKind::Lost, _) => after
+                .diagnostic
+                .as_deref()
+                .and_then(|text| text.lines().next())
+                .unwrap_or_default()
+                .into(),
+            (ChangeKind::Limit, _) => arrow(|cell| cell.value.map(|value| value.to_string())),
+            (ChangeKind::Variant, _) => arrow(|cell| cell.variant.as_deref().map(str::to_owned)),
+            (ChangeKind::Encoding, _) => arrow(|cell| cell.encoding.as_deref().map(str::to_owned)),
+        }
+    }
+}
+
+impl ChangeKind {
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Lost => "Lost",
+            Self::Gained => "Gained",
+            Self::Meaning => "Changed meaning",
+            Self::Limit => "Changed limit",
+            Self::Variant => "Changed variant",
+            Self::Encoding => "Same text, different bytes",
+        }
+    }
+}
