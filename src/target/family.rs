@@ -1,0 +1,48 @@
+use crate::Lang;
+use serde::{Deserialize, Serialize};
+
+/// A group of targets that share languages and tools.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Family {
+    /// AMD GPUs.
+    #[default]
+    Amdgpu,
+    /// NVIDIA GPUs.
+    Nvidia,
+    /// SPIR-V, for OpenCL and Vulkan.
+    Spirv,
+}
+
+impl Family {
+    /// Every family.
+    pub const ALL: [Self; 3] = [Self::Amdgpu, Self::Nvidia, Self::Spirv];
+
+    /// The name in target files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Amdgpu => "amdgpu",
+            Self::Nvidia => "nvidia",
+            Self::Spirv => "spirv",
+        }
+    }
+
+    /// The language of a snippet that names none. Its tool is the one that a matrix row is named for.
+    pub fn main_lang(self) -> Lang {
+        match self {
+            Self::Amdgpu => Lang::Amdgcn,
+            Self::Nvidia => Lang::Ptx,
+            Self::Spirv => Lang::LlvmIr,
+        }
+    }
+}
+
+impl std::fmt::Display for Family {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,5 @@
+//! Targets and their configs.
+
+mod family;
+
+pub use family::Family;
