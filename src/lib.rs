@@ -2,12 +2,19 @@
 #![warn(missing_docs)]
 
 mod diff;
+mod engine;
+mod env;
 mod error;
 mod lang;
+mod lint;
 mod matrix;
+mod probe;
+mod query;
 mod render;
+mod sys;
 mod target;
 mod text;
+mod toolchain;
 
 pub use diff::{Change, ChangeKind, Diff, FailOn};
 pub use error::{Error, Result};
@@ -16,5 +23,10 @@ pub use matrix::{
     Cell, Diagnostic, Matrix, ProbeInfo, Row, RowStatus, SnippetInfo, Status, ToolInfo,
 };
 pub use render::{Format, RenderOptions, render};
-pub use target::Family;
+pub use engine::{Cache, Prober};
+pub use lint::Lint;
+pub use probe::{Catalogue, Probe};
+pub use sys::{clean_up_on_interrupt, write_file};
+pub use target::{Config, Fact, Family, Flags, Sweep, Target, Targets, targets_from_env};
+pub use toolchain::{Tool, discovery::Candidate};
 pub use text::{read_source, read_source_from};

@@ -1,1 +1,67 @@
-fn main() {}
+//! The `asmcaps` command. Each subcommand's file holds its options and how its result is shown.
+
+mod cache;
+mod check;
+mod lint;
+mod options;
+mod output;
+mod report;
+mod targets;
+mod toolchains;
+
+use asmcaps::Error;
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Ask real GPU toolchains what they accept, and generate kernels from the answers.
+///
+/// Exit status: 0 yes or done, 1 no, 2 could not tell.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+enum Asmcaps {
+    Report(report::Report),
+    Check(check::Check),
+
+    Lint(lint::Lint),
+    Targets(targets::Targets),
+    Toolchains(toolchains::Toolchains),
+    Cache(cache::Cache),
+}
+
+/// What a command found, as its exit status. Of two, the greater speaks for both.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Outcome {
+    Yes = 0,
+    No = 1,
+    CouldNotTell = 2,
+}
+
+impl From<bool> for Outcome {
+    fn from(yes: bool) -> Self {
+        if yes { Self::Yes } else { Self::No }
+    }
+}
+
+impl From<&Error> for Outcome {
+    fn from(error: &Error) -> Self {
+        match error {
+            Error::Unsupported(_) => Self::No,
+            Error::Several(errors) => errors.iter().map(Self::from).max().unwrap_or(Self::CouldNotTell),
+            _ => Self::CouldNotTell,
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    asmcaps::clean_up_on_interrupt();
+    let result = match Asmcaps::parse() {
+        Asmcaps::Report(command) => command.run(),
+        Asmcaps::Check(command) => command.run(),
+
+        Asmcaps::Lint(command) => command.run(),
+        Asmcaps::Targets(command) => command.run(),
+        Asmcaps::Toolchains(command) => command.run(),
+        Asmcaps::Cache(command) => command.run(),
+    };
+    ExitCode::from(result.unwrap_or_else(|error| output::complain(&error)) as u8)
+}

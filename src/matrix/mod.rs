@@ -114,12 +114,17 @@ impl Matrix {
 
     /// Whether any config or cell is an `error`.
     pub fn has_errors(&self) -> bool {
-        self.configs.iter().any(|row| {
-            row.status == RowStatus::Error
-                || row
-                    .results
-                    .values()
-                    .any(|cell| cell.status == Status::Error)
-        })
+        self.ensure_no_errors().is_err()
+    }
+
+    /// The first config or cell that is an `error`, as an error.
+    pub fn ensure_no_errors(&self) -> crate::Result<()> {
+        for row in self.configs.iter().filter(|row| row.status != RowStatus::UnknownTarget) {
+            row.ensure_ok()?;
+            if let Some((id, _)) = row.results.iter().find(|(_, cell)| cell.status == Status::Error) {
+                row.answer(id)?;
+            }
+        }
+        Ok(())
     }
 }

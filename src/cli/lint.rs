@@ -1,0 +1,35 @@
+use crate::Outcome;
+use crate::options::{ProbeOptions, TargetOptions, ToolOptions};
+use crate::output::{self, printable};
+use asmcaps::{Result, Sweep};
+use std::path::PathBuf;
+
+/// Find probes that no target accepts, variants that are never chosen, and duplicate ids
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  asmcaps lint my-probes.toml
+  asmcaps lint --only 'dpp.*'")]
+pub struct Lint {
+    /// Probe files or folders [default: the built-in catalogue]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    targets: TargetOptions,
+    #[command(flatten)]
+    probes: ProbeOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+impl Lint {
+    pub fn run(self) -> Result<Outcome> {
+        let prober = self.tools.prober(self.targets.database()?)?;
+        // The variables name what one project builds for, and a probe for other chips is no fault.
+        let list = if self.targets.target.is_empty() { "all".into() } else { self.targets.target.join(",") };
+        let configs = prober.configs(&list, &self.targets.flags(Sweep::Waves)?)?;
+        let lint = prober.lint(&[self.paths, self.probes.probes].concat(), &self.probes.only, &configs)?;
+        output::write(None, lint.findings.iter().map(|finding| printable(finding) + "\n").collect::<String>())?;
+        lint.notes.iter().for_each(output::note);
+        output::note(format!("probes checked: {}, findings: {}", lint.checked, lint.findings.len()));
+        Ok(lint.findings.is_empty().into())
+    }
+}

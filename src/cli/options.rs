@@ -1,0 +1,118 @@
+//! The options that mean the same in every command.
+
+use asmcaps::{Cache, Catalogue, Config, Error, Flags, Prober, Result, Sweep, Targets};
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Targets")]
+pub struct TargetOptions {
+    /// Names, aliases, ISA versions or globs: gfx942,gfx90a:xnack+ mi300x 'gfx12*' 9.0a all native
+    ///
+    /// Without it, GPU_TARGETS, AMDGPU_TARGETS, PYTORCH_ROCM_ARCH, TORCH_CUDA_ARCH_LIST and
+    /// CUDAARCHS are read.
+    #[arg(short, long, value_name = "LIST")]
+    pub target: Vec<String>,
+    /// Set a flag axis, or sweep some of its values: wave=64, cumode=on,off
+    #[arg(long, value_name = "AXIS=VALUES")]
+    flag: Vec<String>,
+    /// Sweep every flag axis
+    #[arg(long)]
+    all_flags: bool,
+    /// Add targets of your own, or change the built-in ones
+    #[arg(long, value_name = "FILE")]
+    targets_file: Vec<PathBuf>,
+}
+
+impl TargetOptions {
+    pub fn database(&self) -> Result<Targets> {
+        self.targets_file.iter().try_fold(Targets::from_env()?, |targets, file| targets.with_file(file))
+    }
+
+    pub fn flags(&self, sweep: Sweep) -> Result<Flags> {
+        self.flag.iter().try_fold(Flags::new(if self.all_flags { Sweep::All } else { sweep }), |flags, flag| flags.with(flag))
+    }
+
+    /// The target list from the options or the environment.
+    pub fn list(&self) -> Option<String> {
+        if self.target.is_empty() { asmcaps::targets_from_env() } else { Some(self.target.join(",")) }
+    }
+
+    /// The configs, with each target's default flags. There has to be a target list.
+    pub fn configs(&self, prober: &Prober) -> Result<Vec<Config>> {
+        let none = || Error::Invalid("no target: give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS".into());
+        prober.configs(&self.list().ok_or_else(none)?, &self.flags(Sweep::Defaults)?)
+    }
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Tools")]
+pub struct ToolOptions {
+    /// A tool, an install prefix, a name such as clang-19, or rustc. Repeat it to compare
+    /// toolchains, or to name one for each family
+    #[arg(long, value_name = "SPEC")]
+    pub toolchain: Vec<String>,
+    /// Look for included files here too
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include: Vec<PathBuf>,
+    /// Define an assembler symbol or, where there is a preprocessor, a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    define: Vec<String>,
+    /// Run at most this many tools at once [default: the number of processors]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// End any run of a tool after this long
+    #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
+    timeout: Duration,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
+    /// Passed to the tool as they are, after the config's own flags
+    #[arg(last = true)]
+    args: Vec<String>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds < 1e9);
+    seconds.map(Duration::from_secs_f64).ok_or("give a positive number of seconds")
+}
+
+impl ToolOptions {
+    pub fn prober(&self, targets: Targets) -> Result<Prober> {
+        let mut prober = Prober::new().targets(targets).timeout(self.timeout).args(&self.args);
+        prober = self.toolchain.iter().fold(prober, Prober::toolchain);
+        prober = self.include.iter().fold(prober, Prober::include);
+        for define in &self.define {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            prober = prober.define(name, value)?;
+        }
+        if let Some(jobs) = self.jobs {
+            prober = prober.jobs(jobs.into());
+        }
+        Ok(if self.no_cache { prober.cache(Cache::off()) } else { prober })
+    }
+}
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Probes")]
+pub struct ProbeOptions {
+    /// Add a probe file, or a folder of them
+    #[arg(long, value_name = "PATH")]
+    pub probes: Vec<PathBuf>,
+    /// Leave out the built-in catalogue
+    #[arg(long)]
+    pub no_builtin: bool,
+    /// Take only the probes whose id matches: 'wmma.*'
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    pub only: Vec<String>,
+}
+
+impl ProbeOptions {
+    pub fn catalogue(&self) -> Result<Catalogue> {
+        let mut catalogue = if self.no_builtin { Catalogue::default() } else { Catalogue::builtin() };
+        for path in &self.probes {
+            catalogue.add_path(path)?;
+        }
+        if self.only.is_empty() { Ok(catalogue) } else { catalogue.only(&self.only) }
+    }
+}

@@ -1,0 +1,83 @@
+//! Data goes to standard output or a file, and everything else to standard error.
+
+use crate::Outcome;
+use asmcaps::{Error, Format, Matrix, RenderOptions, Result};
+use std::io::{IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Output")]
+pub struct OutputOptions {
+    /// table, json, markdown, csv or html [default: by the output file's name, or table]
+    #[arg(long)]
+    format: Option<Format>,
+    /// Write to this file. It is replaced in one step, and left as it was if anything fails
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+impl OutputOptions {
+    pub fn format(&self) -> Format {
+        self.format.or_else(|| Format::of_file(self.output.as_ref()?)).unwrap_or(Format::Table)
+    }
+
+    pub fn render_options(&self, detail: bool) -> RenderOptions {
+        let is_terminal = self.output.is_none() && std::io::stdout().is_terminal();
+        let color = self.output.is_none() && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let width = terminal_size::terminal_size().filter(|_| is_terminal).map(|(width, _)| width.0.into());
+        RenderOptions { width: width.or(columns).unwrap_or(0), color, detail }
+    }
+
+    pub fn write(&self, data: impl AsRef<[u8]>) -> Result<()> {
+        write(self.output.as_deref(), data)
+    }
+
+    /// Shows a matrix. One with errors never replaces a file, which may hold the last good one.
+    pub fn show(&self, matrix: &Matrix, detail: bool) -> Result<()> {
+        let verdict = matrix.ensure_no_errors();
+        if verdict.is_ok() || !self.output.as_ref().is_some_and(|file| file.is_file()) {
+            self.write(asmcaps::render(matrix, self.format(), &self.render_options(detail)))?;
+        }
+        if self.format() != Format::Table || self.output.is_some() {
+            let notes: std::collections::BTreeSet<_> = matrix.notes.iter().chain(matrix.configs.iter().flat_map(|row| &row.notes)).collect();
+            notes.into_iter().for_each(note);
+        }
+        verdict
+    }
+}
+
+pub fn write(file: Option<&Path>, data: impl AsRef<[u8]>) -> Result<()> {
+    match file.filter(|file| *file != "-") {
+        Some(file) => asmcaps::write_file(file, data),
+        None => match std::io::stdout().write_all(data.as_ref()).and_then(|()| std::io::stdout().flush()) {
+            // A reader such as `head` has all that it wants.
+            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::Io { path: "standard output".into(), cause }),
+            _ => Ok(()),
+        },
+    }
+}
+
+/// Text from a file or a tool must not drive the terminal.
+pub fn printable(text: impl ToString) -> String {
+    text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+}
+
+pub fn note(text: impl ToString) {
+    let _ = writeln!(std::io::stderr(), "note: {}", printable(text));
+}
+
+pub fn complain(error: &Error) -> Outcome {
+    match error {
+        Error::Several(errors) => errors.iter().for_each(|error| _ = complain(error)),
+        _ => _ = writeln!(std::io::stderr(), "error: {}", printable(error)),
+    }
+    error.into()
+}
+
+/// Rows of text with their columns lined up.
+pub fn columns<const N: usize>(rows: &[[String; N]]) -> String {
+    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| row.iter().zip(widths).map(|(text, width)| format!("{text:width$}")).collect::<Vec<_>>().join("  ");
+    rows.iter().map(|row| printable(line(row).trim_end()) + "\n").collect()
+}

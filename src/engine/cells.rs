@@ -1,0 +1,167 @@
+//! From probes to questions, and from verdicts to cells: variants, limits and aliases.
+
+use super::session::{Question, Session};
+use super::verdicts::Verdict;
+use crate::probe::definition::Limit;
+use crate::probe::{Snippet, Unasked};
+use crate::toolchain::ConfigFault;
+use crate::{Cell, Config, Error, Probe, Status};
+use std::sync::Arc;
+
+/// How many values of a limit are tried in each round after the first.
+const POINTS_A_ROUND: i128 = 64;
+
+/// Why a session gave no cells.
+pub(super) enum Stop {
+    Config(ConfigFault),
+    Probe(Error),
+}
+
+/// A probe's cell, or the fact that the target would need for it to have one.
+pub(super) type Answer = Result<Cell, String>;
+
+/// What is known so far about one variant.
+enum Trial {
+    Excluded(String),
+    NeedsFact(String),
+    Asked(Search),
+}
+
+/// The search for the largest accepted value. A probe with no limit tries the single value 0.
+#[derive(Default)]
+struct Search {
+    accepted: Option<(i64, Arc<Verdict>)>,
+    /// The smallest value that was not accepted.
+    refused: Option<(i64, Arc<Verdict>)>,
+}
+
+impl Search {
+    /// The values to try next, in rising order. Limits are mostly at or just under a power of two,
+    /// so one round usually settles it.
+    fn next_values(&self, Limit { min, max }: Limit) -> Vec<i64> {
+        let mut values: Vec<i64> = match (&self.accepted, &self.refused) {
+            (None, None) => (0..63).flat_map(|bits| [(1 << bits) - 1, 1 << bits]).filter(|value| (min..max).contains(value)).chain([min, max]).collect(),
+            (Some((low, _)), Some((high, verdict))) if verdict.status != Status::Error => {
+                let (low, high) = (i128::from(*low), i128::from(*high));
+                let points = (1..=POINTS_A_ROUND).map(|point| low + (high - low) * point / (POINTS_A_ROUND + 1));
+                points.chain([low + 1]).filter(|value| low < *value && *value < high).map(|value| value as i64).collect()
+            }
+            _ => Vec::new(),
+        };
+        values.sort_unstable();
+        values.dedup();
+        values
+    }
+
+    fn record(&mut self, value: i64, verdict: Arc<Verdict>) {
+        if self.refused.as_ref().is_none_or(|(refused, _)| value < *refused) {
+            let bound = if verdict.is_supported() { &mut self.accepted } else { &mut self.refused };
+            *bound = Some((value, verdict));
+        }
+    }
+
+    /// The verdict that speaks for the variant.
+    fn verdict(&self) -> &Verdict {
+        let failure = self.refused.as_ref().filter(|(_, verdict)| verdict.status == Status::Error);
+        &failure.or(self.accepted.as_ref()).or(self.refused.as_ref()).expect("each search has had a round").1
+    }
+}
+
+/// The answer for each probe, in order.
+pub(super) fn answers(session: &mut Session, config: &Config, probes: &[Arc<Probe>]) -> Result<Vec<Answer>, Stop> {
+    let start = |probe: &Arc<Probe>| probe.variants().iter().map(|_| Trial::Asked(Search::default())).collect();
+    let mut trials: Vec<Vec<Trial>> = probes.iter().map(start).collect();
+    let mut is_alias = vec![false; probes.len()];
+    let mut unsettled: Vec<usize> = (0..probes.len()).collect();
+    for round in 0.. {
+        // For each question: the probe, and the variant and value unless it is about an alias.
+        let (mut questions, mut owners) = (Vec::new(), Vec::new());
+        for &index in &unsettled {
+            let probe = &*probes[index];
+            let limit = probe.definition.limit;
+            for (variant, trial) in trials[index].iter_mut().enumerate() {
+                let Trial::Asked(search) = trial else { continue };
+                for value in limit.map_or_else(|| vec![0], |limit| search.next_values(limit)) {
+                    match probe.snippet(variant, config, limit.map(|_| value)) {
+                        Ok(snippet) => {
+                            questions.push(Question { probe, snippet });
+                            owners.push((index, Some((variant, value))));
+                        }
+                        Err(Unasked::Excluded(why)) => *trial = Trial::Excluded(why),
+                        Err(Unasked::NeedsFact(fact)) => *trial = Trial::NeedsFact(fact),
+                        Err(Unasked::Faulty(error)) => return Err(Stop::Probe(error)),
+                    }
+                }
+            }
+            if let Some(alias) = probe.definition.alias.as_ref().filter(|_| round == 0) {
+                questions.push(Question { probe, snippet: Snippet::new(&alias.of, Default::default()) });
+                owners.push((index, None));
+            }
+        }
+        if round > 0 && questions.is_empty() {
+            break;
+        }
+        for ((index, about), verdict) in owners.into_iter().zip(session.ask(&questions).map_err(Stop::Config)?) {
+            match about.map(|(variant, value)| (&mut trials[index][variant], value)) {
+                Some((Trial::Asked(search), value)) => search.record(value, verdict),
+                Some(_) => {}
+                // If the tool failed on the other form, the warning is the safe side.
+                None => is_alias[index] = verdict.status != Status::Unsupported,
+            }
+        }
+        unsettled.retain(|&index| probes[index].definition.limit.is_some());
+    }
+    Ok(probes.iter().zip(&trials).zip(is_alias).map(|((probe, trials), is_alias)| answer(probe, trials, is_alias)).collect())
+}
+
+fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> Answer {
+    let variants = probe.variants();
+    let mut reasons = Vec::new();
+    for (index, trial) in trials.iter().enumerate() {
+        let search = match trial {
+            Trial::NeedsFact(fact) => return Err(fact.clone()),
+            Trial::Excluded(why) => {
+                reasons.push(why.as_str());
+                continue;
+            }
+            Trial::Asked(search) => search,
+        };
+        let verdict = search.verdict();
+        match verdict.status {
+            Status::Unsupported => reasons.push(verdict.message()),
+            // A later variant cannot win while an earlier one is in doubt.
+            Status::Error => return Ok(Cell { diagnostic: Some(verdict.message().into()), ..Cell::default() }),
+            Status::Supported => {
+                let (text, encoding) = verdict.encoding.as_ref().map(|(text, bytes)| (text.as_str().into(), bytes.as_str().into())).unzip();
+                return Ok(Cell {
+                    status: Status::Supported,
+                    value: probe.definition.limit.and(search.accepted.as_ref()).map(|(value, _)| *value),
+                    variant: variants[index].name.clone(),
+                    fallbacks: fallbacks(probe, trials, index),
+                    use_instead: probe.definition.alias.as_ref().filter(|_| is_alias).map(|alias| alias.operation.clone()),
+                    confirmed: verdict.confirmed,
+                    text,
+                    encoding,
+                    ..Cell::default()
+                });
+            }
+        }
+    }
+    let diagnostic = match &reasons[..] {
+        [only] => (*only).into(),
+        _ => variants.iter().zip(reasons).map(|(variant, why)| format!("{}: {why}", variant.label())).collect::<Vec<_>>().join("; ").into(),
+    };
+    let errors = match trials {
+        [Trial::Asked(search)] if probe.is_check => search.verdict().errors.clone(),
+        _ => Vec::new(),
+    };
+    Ok(Cell { status: Status::Unsupported, diagnostic: Some(diagnostic), errors, ..Cell::default() })
+}
+
+/// The supported variants after the winner that no supported one supersedes.
+fn fallbacks(probe: &Probe, trials: &[Trial], winner: usize) -> Vec<Arc<str>> {
+    let is_supported = |trial: &Trial| matches!(trial, Trial::Asked(search) if search.verdict().is_supported());
+    let supported = || probe.variants().iter().zip(trials).skip(winner).filter(|(_, trial)| is_supported(trial)).map(|(variant, _)| variant);
+    let is_superseded = |name: &Arc<str>| supported().any(|variant| variant.supersedes.contains(name));
+    supported().skip(1).filter_map(|variant| variant.name.clone()).filter(|name| !is_superseded(name)).collect()
+}

@@ -1,0 +1,15 @@
+//! Plans, batches, runs and caches. It knows no tool's flags and no language's syntax.
+
+mod batch;
+mod cache;
+mod cells;
+mod pool;
+mod prober;
+mod rows;
+mod session;
+mod verdicts;
+
+pub use cache::Cache;
+pub(crate) use pool::Pool;
+pub use prober::Prober;
+pub(crate) use session::Session;

@@ -1,0 +1,202 @@
+//! A set of probes: the built-in ones and the user's.
+
+use super::{Probe, file};
+use crate::{Error, Result};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use wildmatch::WildMatch;
+
+/// A file under `probes/`, parsed when first needed.
+struct BuiltinFile {
+    name: &'static str,
+    /// The first part of each id in it.
+    subjects: &'static [&'static str],
+    text: &'static str,
+    probes: OnceLock<Vec<Arc<Probe>>>,
+}
+
+include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
+
+impl BuiltinFile {
+    const fn new(name: &'static str, subjects: &'static [&'static str], text: &'static str) -> Self {
+        Self { name, subjects, text, probes: OnceLock::new() }
+    }
+
+    fn probes(&self) -> &[Arc<Probe>] {
+        self.probes.get_or_init(|| {
+            let probes = file::parse(self.name, self.text, None).expect("the built-in probes are valid");
+            probes.into_iter().map(Arc::new).collect()
+        })
+    }
+}
+
+/// The built-in probes whose id could match `pattern`.
+fn builtin(pattern: &str) -> impl Iterator<Item = &'static Arc<Probe>> {
+    let subject = pattern.split('.').next().filter(|subject| !subject.contains(['*', '?']));
+    BUILTIN.iter().filter(move |file| subject.is_none_or(|subject| file.subjects.contains(&subject))).flat_map(BuiltinFile::probes)
+}
+
+/// A set of probes, by id.
+///
+/// ```
+/// let mut catalogue = asmcaps::Catalogue::builtin();
+/// catalogue.add_toml("mine.toml", r#"
+///     [[probe]]
+///     id = "mine.sleep"
+///     lang = "amdgcn"
+///     source = "s_sleep 1"
+/// "#)?;
+/// assert!(catalogue.only(["mine.*", "dpp.*"])?.probes().len() > 1);
+/// # Ok::<(), asmcaps::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Catalogue {
+    has_builtin: bool,
+    own: BTreeMap<Arc<str>, Arc<Probe>>,
+}
+
+impl Catalogue {
+    /// The probes that are compiled in. [`Catalogue::default`] is empty.
+    pub fn builtin() -> Self {
+        Self { has_builtin: true, own: BTreeMap::new() }
+    }
+
+    /// Adds a probe file, or every `.toml` file under a folder. A probe with the id of a built-in
+    /// one replaces it; any other repeated id is an error.
+    pub fn add_path(&mut self, path: impl AsRef<Path>) -> Result<()> {
+        self.add(read_path(path.as_ref())?)
+    }
+
+    /// Adds the probes in a text. `name` stands for it in errors.
+    pub fn add_toml(&mut self, name: &str, text: &str) -> Result<()> {
+        self.add(file::parse(name, text, None)?)
+    }
+
+    /// Adds probes, such as those of [`Probe::from_file`].
+    pub fn add(&mut self, probes: impl IntoIterator<Item = Probe>) -> Result<()> {
+        let probes: Vec<_> = probes.into_iter().map(Arc::new).collect();
+        let earlier = probes.iter().filter_map(|probe| self.own.get(&probe.id));
+        // A file that is named twice, or with its folder, says nothing new.
+        let is_repeat = |probe: &Probe| self.own.get(&probe.id).is_some_and(|own| own.place.file == probe.place.file && own.hash() == probe.hash());
+        Error::all(duplicates(earlier.chain(probes.iter().filter(|probe| !is_repeat(probe)))))?;
+        self.own.extend(probes.into_iter().map(|probe| (probe.id.clone(), probe)));
+        Ok(())
+    }
+
+    /// The probe with this id. An unknown id is an error with the nearest ones.
+    pub fn get(&self, id: &str) -> Result<Arc<Probe>> {
+        self.find(id).ok_or_else(|| self.unknown(id))
+    }
+
+    pub(crate) fn find(&self, id: &str) -> Option<Arc<Probe>> {
+        self.own.get(id).or_else(|| self.builtin_matching(id).find(|probe| *probe.id == *id)).cloned()
+    }
+
+    fn builtin_matching<'a>(&'a self, pattern: &'a str) -> impl Iterator<Item = &'a Arc<Probe>> {
+        self.has_builtin.then(|| builtin(pattern)).into_iter().flatten().map(|probe| &*probe)
+    }
+
+    fn unknown(&self, id: &str) -> Error {
+        Error::unknown("probe", id, self.probes().iter().map(|probe| probe.id.clone()))
+    }
+
+    /// Every probe, sorted by id.
+    pub fn probes(&self) -> Vec<Arc<Probe>> {
+        self.matching("*").into_values().collect()
+    }
+
+    fn matching(&self, pattern: &str) -> BTreeMap<Arc<str>, Arc<Probe>> {
+        let glob = WildMatch::new(pattern);
+        let candidates = self.builtin_matching(pattern).chain(self.own.values());
+        candidates.filter(|probe| glob.matches(&probe.id)).map(|probe| (probe.id.clone(), probe.clone())).collect()
+    }
+
+    /// The probes whose id matches one of the globs. A subject alone, such as `dpp`, stands for all
+    /// of its probes. A glob that matches nothing is an error.
+    pub fn only(&self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let mut own = BTreeMap::new();
+        for pattern in patterns {
+            let pattern = pattern.as_ref().trim();
+            let mut found = self.matching(pattern);
+            if found.is_empty() {
+                found = self.matching(&format!("{pattern}.*"));
+            }
+            if found.is_empty() {
+                let probes = self.probes();
+                let subjects = probes.iter().map(|probe| format!("{}.*", crate::Matrix::subject(&probe.id)));
+                return Err(Error::unknown("probe", pattern, probes.iter().map(|probe| probe.id.to_string()).chain(subjects)));
+            }
+            own.append(&mut found);
+        }
+        Ok(Self { has_builtin: false, own })
+    }
+
+    /// Every probe as it was written, the built-in ones with their repeats, for lint.
+    pub(crate) fn builtin_as_written() -> Vec<Arc<Probe>> {
+        builtin("*").cloned().collect()
+    }
+}
+
+impl FromIterator<Arc<Probe>> for Catalogue {
+    /// Of probes with the same id, the last is kept.
+    fn from_iter<I: IntoIterator<Item = Arc<Probe>>>(probes: I) -> Self {
+        Self { has_builtin: false, own: probes.into_iter().map(|probe| (probe.id.clone(), probe)).collect() }
+    }
+}
+
+/// A fault for each probe whose id an earlier one has.
+pub(crate) fn duplicates<'a>(probes: impl IntoIterator<Item = &'a Arc<Probe>>) -> Vec<Error> {
+    let mut first = BTreeMap::new();
+    let repeats = probes.into_iter().filter_map(|probe| {
+        let earlier: &Arc<Probe> = first.entry(&probe.id).or_insert(probe);
+        (!Arc::ptr_eq(earlier, probe)).then(|| probe.fault(format!("duplicate id, first used at {}:{}", earlier.place.file, earlier.place.line)))
+    });
+    repeats.collect()
+}
+
+/// The probes of a file, or of every `.toml` file under a folder.
+pub(crate) fn read_path(path: &Path) -> Result<Vec<Probe>> {
+    let (mut probes, mut errors) = (Vec::new(), Vec::new());
+    for file in probe_files(path)? {
+        let text = crate::read_source(&file);
+        match text.and_then(|text| file::parse(&file.display().to_string(), &text, super::folder_of(&file))) {
+            Ok(parsed) => probes.extend(parsed),
+            Err(error) => errors.push(error),
+        }
+    }
+    Error::all(errors)?;
+    if probes.is_empty() {
+        return Err(Error::Invalid(format!("{} holds no [[probe]]", path.display())));
+    }
+    Ok(probes)
+}
+
+fn probe_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = Vec::new();
+    for entry in path.read_dir().map_err(Error::io(path))? {
+        let entry = entry.map_err(Error::io(path))?;
+        let path = entry.path();
+        // Hidden files are editors' and macOS's leavings.
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        if !is_hidden && (path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))) {
+            files.extend(probe_files(&path)?);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
+
+#[test]
+fn every_builtin_probe_is_found_through_the_index() {
+    let catalogue = Catalogue::builtin();
+    let probes = Catalogue::builtin_as_written();
+    assert!(probes.len() > 250);
+    for probe in probes {
+        assert!(catalogue.find(&probe.id).is_some(), "write `id = \"{}\"` at the start of a line", probe.id);
+        assert!(!probe.doc.is_empty(), "{} has no doc", probe.id);
+    }
+}

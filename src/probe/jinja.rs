@@ -1,0 +1,143 @@
+//! The template language that probes and kernel templates share.
+
+use crate::Config;
+use minijinja::value::{Enumerator, Object, Serde};
+use minijinja::{AutoEscape, Environment, ErrorKind, UndefinedBehavior, Value};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+/// The most steps that rendering one template may take.
+const MAX_STEPS: u64 = 20_000_000;
+
+/// The names that a template can read.
+pub(crate) type Scope = BTreeMap<String, Value>;
+
+pub(crate) fn environment() -> Environment<'static> {
+    let mut environment = Environment::new();
+    let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_debug(true);
+    environment.set_fuel(Some(MAX_STEPS));
+    environment.add_function("fail", |message: String| Err::<Value, _>(invalid(message)));
+    crate::lang::add_template_helpers(&mut environment);
+    environment
+}
+
+pub(crate) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(environment);
+
+pub(crate) fn invalid(message: impl ToString) -> minijinja::Error {
+    minijinja::Error::new(ErrorKind::InvalidOperation, message.to_string())
+}
+
+/// Keeps a PTX vector such as `{%r0, %r1}` from being read as a Jinja statement.
+pub(crate) fn protect_vectors(source: &str) -> Cow<'_, str> {
+    const STATEMENTS: &str = "if elif else endif for endfor set endset macro endmacro call endcall filter endfilter with endwith \
+                              include import from extends block endblock raw endraw do break continue";
+    let mut protected = String::new();
+    let mut copied = 0;
+    let mut is_raw = false;
+    for (at, _) in source.match_indices("{%") {
+        let rest = &source[at + 2..];
+        let word = |text: &'_ str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default().to_owned();
+        match word(rest.trim_start_matches(['-', '+', ' '])).as_str() {
+            "raw" => is_raw = true,
+            "endraw" => is_raw = false,
+            _ => {}
+        }
+        let name = word(rest);
+        if !is_raw && !name.is_empty() && !STATEMENTS.split_whitespace().any(|statement| statement == name) {
+            protected += &source[copied..at];
+            protected += "{{ '{%' }}";
+            copied = at + 2;
+        }
+    }
+    if copied == 0 { source.into() } else { (protected + &source[copied..]).into() }
+}
+
+pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
+    ENVIRONMENT.template_from_str(&protect_vectors(source)).map(drop).map_err(|error| describe_at_line(&error))
+}
+
+pub(crate) fn render(source: &str, scope: &Scope) -> Result<String, String> {
+    if !source.contains('{') {
+        return Ok(source.into());
+    }
+    let source = protect_vectors(source);
+    let template = ENVIRONMENT.template_from_str(&source);
+    template.and_then(|template| render_within_limit(&template, scope.clone().into())).map_err(|error| describe_at_line(&error))
+}
+
+pub(crate) fn render_within_limit(template: &minijinja::Template, context: Value) -> Result<String, minijinja::Error> {
+    struct Bounded(Vec<u8>);
+    impl std::io::Write for Bounded {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            if (self.0.len() + bytes.len()) as u64 > crate::text::MAX_SOURCE_BYTES {
+                return Err(std::io::ErrorKind::FileTooLarge.into());
+            }
+            self.0.write(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let mut output = Bounded(Vec::new());
+    template.render_captured_to(context, &mut output)?;
+    Ok(String::from_utf8(output.0).expect("templates write text"))
+}
+
+/// What went wrong, without the place.
+pub(crate) fn describe(error: &minijinja::Error) -> String {
+    let quoted = || error.template_source()?.get(error.range()?);
+    match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => format!("the template passes the limit of {MAX_STEPS} steps"),
+        (ErrorKind::WriteFailure, _) => format!("the template's output passes the limit of {} MiB", crate::text::MAX_SOURCE_BYTES >> 20),
+        (ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
+        (kind, Some(detail)) => format!("{kind}: {detail}"),
+        (kind, None) => quoted().map_or(kind.to_string(), |text| format!("{kind} in `{text}`")),
+    }
+}
+
+fn describe_at_line(error: &minijinja::Error) -> String {
+    match error.line() {
+        Some(line) if line > 1 => format!("{} (line {line} of the text)", describe(error)),
+        _ => describe(error),
+    }
+}
+
+/// `wave`, `flags` and `target` for a config.
+pub(crate) fn config_scope(config: &Config) -> Scope {
+    let mut scope = Scope::new();
+    scope.insert("target".into(), Value::from_pairs(config.target_values()));
+    scope.insert("flags".into(), Serde(config.flags()).into());
+    scope.extend(config.flag("wave").and_then(|wave| wave.parse::<i64>().ok()).map(|wave| ("wave".into(), wave.into())));
+    scope
+}
+
+pub(super) fn param_scope(params: &BTreeMap<String, serde_json::Value>) -> Scope {
+    let value = |param: &serde_json::Value| match param {
+        serde_json::Value::Object(_) => Value::from_object(Named(Serde(param).into())),
+        _ => Serde(param).into(),
+    };
+    params.iter().map(|(name, param)| (name.clone(), value(param))).collect()
+}
+
+/// A parameter that is a table, and prints as its `name`.
+#[derive(Debug)]
+struct Named(Value);
+
+impl Object for Named {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.0.get_item(key).ok().filter(|value| !value.is_undefined())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.0.try_iter().into_iter().flatten().collect())
+    }
+
+    fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}", self.get_value(&"name".into()).unwrap_or_else(|| self.0.clone()))
+    }
+}

@@ -1,0 +1,169 @@
+//! The text that a probe asks about for one config, and the text that an operation emits.
+
+use super::Probe;
+use super::definition::Variant;
+use super::expect::Expectations;
+use super::jinja::{self, Scope};
+use crate::query::Expression;
+use crate::{Config, Error};
+use std::sync::Arc;
+
+/// A source with what its output must show.
+#[derive(Clone, Debug)]
+pub(crate) struct Snippet {
+    pub source: Arc<str>,
+    pub expectations: Arc<Expectations>,
+    /// A digest of both.
+    pub key: u128,
+}
+
+impl Snippet {
+    pub(crate) fn new(source: &str, expectations: Expectations) -> Self {
+        Self { key: crate::text::digest(&(source, &expectations)), source: source.into(), expectations: Arc::new(expectations) }
+    }
+}
+
+/// Why a variant is not put to the tool.
+pub(crate) enum Unasked {
+    /// Its `when` is false here.
+    Excluded(String),
+    /// It reads a fact that the target lacks, so nobody can tell.
+    NeedsFact(String),
+    Faulty(Error),
+}
+
+impl Probe {
+    /// The snippet for one variant, with its example operands. `n` is for a limit.
+    pub(crate) fn snippet(&self, index: usize, config: &Config, n: Option<i64>) -> Result<Snippet, Unasked> {
+        let variant = &self.variants()[index];
+        if let Some(when) = &variant.when {
+            self.check_guard(when, config)?;
+        }
+        if let Some(snippet) = self.fixed[index].get() {
+            return Ok(snippet.clone());
+        }
+        let texts = || self.templates(variant).filter(|_| self.definition.is_template());
+        let varies = n.is_some() || texts().any(|text| ["wave", "flags", "target"].iter().any(|name| text.contains(name)));
+        if let Some(fact) = texts().find_map(|text| missing_fact(text, config)) {
+            return Err(Unasked::NeedsFact(fact.into()));
+        }
+        let source = self.probed_text(variant, config, n).map_err(|why| Unasked::Faulty(self.fault(why)))?;
+        let snippet = Snippet::new(&source, self.expectations(variant));
+        Ok(if varies { snippet } else { self.fixed[index].get_or_init(|| snippet).clone() })
+    }
+
+    /// The code of one variant for the given operands, and the declarations that it needs.
+    pub(crate) fn emit(&self, variant: &Variant, config: &Config, operands: Scope) -> Result<(String, String), String> {
+        if !self.definition.is_template() {
+            return Ok((variant.source.trim_end().into(), variant.declarations.clone().unwrap_or_default()));
+        }
+        let scope = self.scope(config, operands);
+        let declarations = jinja::render(variant.declarations.as_deref().unwrap_or_default(), &scope)?;
+        // A helper that gave nothing leaves an empty line.
+        let code = jinja::render(&variant.source, &scope)?;
+        let lines: Vec<&str> = code.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        Ok((lines.join("\n"), declarations))
+    }
+
+    /// The example for each operand and scratch register of a variant.
+    pub(crate) fn examples(&self, variant: &Variant) -> Result<Scope, String> {
+        let definition = &self.definition;
+        let params = jinja::param_scope(&self.params);
+        let examples = definition.operands.iter().flatten().chain(&definition.optional).chain(&variant.operands).chain(&variant.scratch);
+        let fill = |example: &crate::Fact| match example.as_str() {
+            Some(text) if !params.is_empty() => jinja::render(text, &params).map(Into::into),
+            _ => Ok(example.into()),
+        };
+        examples.map(|(name, example)| Ok((name.clone(), fill(example)?))).collect()
+    }
+
+    fn scope(&self, config: &Config, operands: Scope) -> Scope {
+        let mut scope = jinja::config_scope(config);
+        scope.extend(jinja::param_scope(&self.params));
+        scope.extend(operands);
+        scope
+    }
+
+    fn probed_text(&self, variant: &Variant, config: &Config, n: Option<i64>) -> Result<String, String> {
+        if !self.definition.is_template() && variant.declarations.is_none() {
+            return Ok(variant.source.clone());
+        }
+        let mut operands = self.examples(variant)?;
+        operands.extend(n.map(|n| ("n".into(), n.into())));
+        let (body, declarations) = self.emit(variant, config, operands.clone())?;
+        match &self.definition.harness {
+            Some(harness) => {
+                operands.extend([("body".into(), body.into()), ("declarations".into(), declarations.into())]);
+                jinja::render(harness, &self.scope(config, operands))
+            }
+            None if declarations.is_empty() => Ok(body),
+            None => Ok(format!("{declarations}\n{body}")),
+        }
+    }
+
+    fn check_guard(&self, when: &str, config: &Config) -> Result<(), Unasked> {
+        if let Some(fact) = missing_fact(when, config) {
+            return Err(Unasked::NeedsFact(fact.into()));
+        }
+        let params = jinja::param_scope(&self.params);
+        let param = |name: &str| {
+            let mut parts = name.split('.');
+            let value = params.get(parts.next()?)?.clone();
+            parts.try_fold(value, |value, field| value.get_attr(field).ok())
+        };
+        let value = Expression::parse(when).and_then(|expression| {
+            expression.evaluate(|name| {
+                let unknown = || Error::unknown("flag or fact", &name.text, config.value_names());
+                param(&name.text).or_else(|| config.value(name)).ok_or_else(unknown)
+            })
+        });
+        match value {
+            Ok(value) if value.is_true() => Ok(()),
+            Ok(_) => Err(Unasked::Excluded(format!("needs {when}"))),
+            Err(error) => Err(Unasked::Faulty(self.fault(error))),
+        }
+    }
+
+    pub(crate) fn expectations(&self, variant: &Variant) -> Expectations {
+        let definition = &self.definition;
+        let mut expectations = Expectations {
+            anywhere: [&definition.expect[..], &variant.expect].concat(),
+            in_order: [&definition.expect_in_order[..], &variant.expect_in_order].concat(),
+            forbidden: [&definition.forbid[..], &variant.forbid].concat(),
+            ..Expectations::default()
+        };
+        if !expectations.is_empty() {
+            for (name, value) in jinja::param_scope(&self.params) {
+                for field in self.params[&name].as_object().into_iter().flat_map(|table| table.keys()) {
+                    expectations.defined.insert(format!("{name}.{field}"), value.get_attr(field).unwrap_or_default().to_string());
+                }
+                expectations.defined.insert(name, value.to_string());
+            }
+        }
+        expectations
+    }
+
+    fn templates<'a>(&'a self, variant: &'a Variant) -> impl Iterator<Item = &'a String> {
+        std::iter::once(&variant.source).chain(&variant.declarations).chain(&self.definition.harness)
+    }
+
+    /// Finds faults in templates and patterns when the file is read, whichever targets are probed.
+    pub(super) fn check_syntax(&self) -> Result<(), String> {
+        for variant in self.variants() {
+            self.expectations(variant).validate()?;
+            if self.definition.is_template() {
+                self.templates(variant).try_for_each(|text| jinja::check_syntax(text))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A fact that `text` reads as `target.NAME`, with no test or default, and that the target lacks.
+fn missing_fact<'a>(text: &'a str, config: &Config) -> Option<&'a str> {
+    text.split("target.").skip(1).find_map(|rest| {
+        let (fact, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()));
+        let is_optional = text.contains(&format!("target.{fact} is ")) || after.trim_start_matches([' ', '|']).starts_with("default");
+        (!fact.is_empty() && !is_optional && config.target_value(fact).is_none()).then_some(fact)
+    })
+}

@@ -1,0 +1,117 @@
+//! A query such as `wmma.f32_16x16x16_f16 and wave == 32`.
+//!
+//! minijinja does the parsing and evaluation. Probe ids are not Jinja names (a part may start with
+//! a digit, and one id may be the start of another), so each is swapped for a variable first.
+
+use crate::probe::jinja;
+use crate::{Error, Result};
+use minijinja::Value;
+
+const KEYWORDS: [&str; 8] = ["and", "or", "not", "in", "if", "else", "true", "false"];
+
+#[derive(Clone, Debug)]
+pub(crate) struct Expression {
+    text: String,
+    jinja: String,
+    names: Vec<Name>,
+}
+
+/// A name in an expression.
+#[derive(Clone, Debug)]
+pub(crate) struct Name {
+    pub text: String,
+    /// Whether it is compared or calculated with. If not, it stands for yes or no.
+    pub wants_value: bool,
+}
+
+impl Expression {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        let tokens = tokens(text);
+        let (mut jinja, mut names) = (String::new(), Vec::new());
+        for (index, &token) in tokens.iter().enumerate() {
+            let unquoted = token.trim_matches(['"', '\'']);
+            let lower = token.to_ascii_lowercase();
+            match token {
+                "&&" => jinja += "and",
+                "||" => jinja += "or",
+                "!" => jinja += "not",
+                // Flag values that look like numbers are numbers, however the query writes them.
+                _ if is_number(unquoted) => jinja += unquoted,
+                _ if KEYWORDS.contains(&lower.as_str()) => jinja += &lower,
+                _ if token.starts_with(is_word) => {
+                    let before = tokens[..index].iter().rev().find(|token| **token != "(");
+                    let after = tokens[index + 1..].iter().find(|token| **token != ")");
+                    let is_operator = |token: &&str| *token == "in" || *token != "!" && token.starts_with(|c| "<>=!+-*/%[]~,".contains(c));
+                    let wants_value = before.into_iter().chain(after).any(is_operator) || after == Some(&"not");
+                    jinja += &format!("name{}", names.len());
+                    names.push(Name { text: token.into(), wants_value });
+                }
+                _ => jinja += token,
+            }
+            jinja.push(' ');
+        }
+        let expression = Self { text: text.trim().into(), jinja, names };
+        if !expression.is_one_name() {
+            jinja::ENVIRONMENT.compile_expression(&expression.jinja).map_err(|error| expression.fault(&error))?;
+        }
+        Ok(expression)
+    }
+
+    pub(crate) fn names(&self) -> &[Name] {
+        &self.names
+    }
+
+    pub(crate) fn is_one_name(&self) -> bool {
+        matches!(&self.names[..], [name] if name.text == self.text)
+    }
+
+    /// Every name is looked up first, so that a mistyped one is an error even where `and` or `or`
+    /// would never reach it.
+    pub(crate) fn evaluate(&self, look_up: impl FnMut(&Name) -> Result<Value>) -> Result<Value> {
+        let mut values: Vec<Value> = self.names.iter().map(look_up).collect::<Result<_>>()?;
+        if self.is_one_name() {
+            return Ok(values.remove(0));
+        }
+        let scope = Value::from_pairs(values.iter().enumerate().map(|(index, value)| (format!("name{index}"), value.clone())));
+        let value = jinja::ENVIRONMENT.compile_expression(&self.jinja).and_then(|compiled| compiled.eval(scope));
+        value.map_err(|error| match values.iter().position(Value::is_undefined) {
+            Some(index) if error.kind() == minijinja::ErrorKind::UndefinedError => {
+                let name = &self.names[index].text;
+                Error::NoVerdict(format!("`{name}` is unsupported and so has no value; put `{name} and` before the comparison"))
+            }
+            _ => self.fault(&error),
+        })
+    }
+
+    fn fault(&self, error: &minijinja::Error) -> Error {
+        Error::Invalid(format!("in the expression `{}`: {}", self.text, jinja::describe(error)))
+    }
+}
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+pub(super) fn is_number(token: &str) -> bool {
+    let is_digits = |text: &str, radix| !text.is_empty() && text.chars().all(|c| c.is_digit(radix));
+    token.strip_prefix("0x").is_some_and(|hex| is_digits(hex, 16)) || token.splitn(2, '.').all(|part| is_digits(part, 10))
+}
+
+fn tokens(text: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' | '\'' => rest[1..].find(first).map_or(rest.len(), |end| end + 2),
+            _ if is_word(first) => {
+                let joins = |at: usize, c| "-.".contains(c) && rest[at + 1..].starts_with(is_word) && (c == '.' || !is_number(&rest[..at]));
+                rest.char_indices().find(|&(at, c)| !is_word(c) && !joins(at, c)).map_or(rest.len(), |(at, _)| at)
+            }
+            _ if ["&&", "||", "==", "!=", "<=", ">=", "//", "**"].iter().any(|pair| rest.starts_with(pair)) => 2,
+            _ => first.len_utf8(),
+        };
+        tokens.push(&rest[..length]);
+        rest = rest[length..].trim_start();
+    }
+    tokens
+}

@@ -1,0 +1,16 @@
+//! Everything that is specific to the platform: processes, signals and file identity.
+
+#[cfg(not(unix))]
+compile_error!("asmcaps needs a Unix system: it runs tools in process groups and forks for loaded libraries");
+
+mod command;
+mod files;
+mod limits;
+mod watchdog;
+mod worker;
+
+pub(crate) use command::{Command, Ending, Finished};
+pub use files::write_file;
+pub(crate) use files::{Stamp, scratch_folder};
+pub use watchdog::clean_up_on_interrupt;
+pub(crate) use worker::Workers;

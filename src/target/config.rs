@@ -1,0 +1,115 @@
+use super::Target;
+use crate::{Error, Result};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// A target with one value for each of its flag axes.
+#[derive(Clone, Debug)]
+pub struct Config {
+    target: Arc<Target>,
+    flags: BTreeMap<String, String>,
+    pub(crate) origin: Origin,
+    /// Whether a sweep, not the user, set one of its flags.
+    pub(crate) swept: bool,
+}
+
+/// How a target was asked for, which decides what happens when it cannot be probed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    /// By name: a missing tool is an error, and an unknown target is marked.
+    Named,
+    /// As one of the current targets: skipped without a tool, marked if unknown.
+    Current,
+    /// By a glob or `all`: skipped in both cases.
+    Pattern,
+}
+
+/// The axes that are part of an AMD target id, in the id's order.
+const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
+
+impl Config {
+    pub(super) fn new(target: Arc<Target>, origin: Origin) -> Self {
+        let flags = target.axes.iter().map(|(axis, values)| (axis.clone(), values[0].clone())).collect();
+        Self { target, flags, origin, swept: false }
+    }
+
+    /// The target.
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// The value of every axis.
+    pub fn flags(&self) -> &BTreeMap<String, String> {
+        &self.flags
+    }
+
+    /// The value of one axis, if the target has it.
+    pub fn flag(&self, axis: &str) -> Option<&str> {
+        self.flags.get(axis).map(String::as_str)
+    }
+
+    /// The value of an axis, unless it leaves the choice to the tool.
+    pub(crate) fn chosen(&self, axis: &str) -> Option<&str> {
+        self.flag(axis).filter(|value| !matches!(*value, "default" | "any"))
+    }
+
+    /// The same target with another value on one axis. A value that the chip lacks is an error.
+    pub fn with_flag(&self, axis: &str, value: &str) -> Result<Self> {
+        let name = &self.target.name;
+        let values = self.target.axes.get(axis).ok_or_else(|| Error::Invalid(format!("{name} has no `{axis}` axis")))?;
+        if !values.iter().any(|known| known == value) {
+            return Err(Error::Invalid(format!("{name} has no {axis}={value}; it has {axis}={}", values.join(","))));
+        }
+        let mut config = self.clone();
+        config.flags.insert(axis.into(), value.into());
+        Ok(config)
+    }
+
+    /// The configs that differ from this one in a single flag.
+    pub(crate) fn neighbours(&self) -> impl Iterator<Item = Self> {
+        let values = self.target.axes.iter().flat_map(|(axis, values)| values.iter().map(move |value| (axis, value)));
+        let others = values.filter(|(axis, value)| self.flags[*axis] != **value);
+        others.filter_map(|(axis, value)| self.with_flag(axis, value).ok()).map(|config| Self { swept: true, ..config })
+    }
+
+    /// The target as compilers name it, with its features: `gfx90a:sramecc+:xnack-`.
+    pub fn target_id(&self) -> String {
+        let mut id = self.target.name.clone();
+        for axis in ID_AXES {
+            if let Some(value) = self.chosen(axis) {
+                id += &format!(":{axis}{}", if value == "on" { '+' } else { '-' });
+            }
+        }
+        id
+    }
+
+    /// The target id with the other flags that are not its defaults: `gfx1201:wave=64`.
+    /// It can be given wherever a target is.
+    pub fn name(&self) -> String {
+        let mut name = self.target_id();
+        for (axis, value) in &self.flags {
+            let in_id = ID_AXES.contains(&axis.as_str()) && self.chosen(axis).is_some();
+            if !in_id && *value != self.target.axes[axis][0] {
+                name += &format!(":{axis}={value}");
+            }
+        }
+        name
+    }
+
+    /// Orders configs of one target as their axes list the values.
+    pub(super) fn flag_order(&self) -> Vec<Option<usize>> {
+        self.flags.iter().map(|(axis, value)| self.target.axes[axis].iter().position(|known| known == value)).collect()
+    }
+}
+
+impl PartialEq for Config {
+    fn eq(&self, other: &Self) -> bool {
+        self.target.name == other.target.name && self.flags == other.flags
+    }
+}
+
+impl std::fmt::Display for Config {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.name())
+    }
+}

@@ -1,0 +1,125 @@
+//! What a tool is asked to do, and what can come of it.
+
+use super::Tool;
+use crate::{Config, Diagnostic, Lang};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// What the user asked of every tool.
+#[derive(Clone, Debug)]
+pub(crate) struct ToolOptions {
+    /// Passed as they are, after the config's own flags.
+    pub args: Vec<String>,
+    pub includes: Vec<PathBuf>,
+    pub defines: Vec<(String, String)>,
+    pub timeout: Duration,
+}
+
+/// What is needed from a run besides the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Want {
+    Verdict,
+    /// Readable output: assembly, with encodings where there are any.
+    Text,
+    /// The binary.
+    Object,
+}
+
+/// Everything about a run but its input.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub config: &'a Config,
+    pub lang: Lang,
+    pub want: Want,
+    pub options: &'a ToolOptions,
+    /// The tool that runs it.
+    pub tool: &'a Tool,
+    /// The tool that gives a second opinion on the output, if one is needed and was found.
+    pub confirmer: Option<&'a Tool>,
+    /// Arguments under test. Controls never have any, so refusing one is a rejection.
+    pub probe_args: &'a [String],
+    /// Bitcode to link: paths, or [`crate::probe::LIBDEVICE`].
+    pub libraries: &'a [PathBuf],
+    /// The folder of the file that the input came from.
+    pub folder: Option<&'a Path>,
+}
+
+impl Job<'_> {
+    /// Where to look for included files, in order, after the working directory.
+    pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
+        self.options.includes.iter().map(PathBuf::as_path).chain(self.folder)
+    }
+
+    /// The arguments that follow the config's own flags.
+    pub(crate) fn extra_args(&self) -> impl Iterator<Item = &String> {
+        self.probe_args.iter().chain(&self.options.args)
+    }
+}
+
+/// What came of one run.
+#[derive(Debug)]
+pub(crate) enum Run {
+    Accepted(Output),
+    /// The tool worked, and found fault with the input.
+    Rejected {
+        /// At least one.
+        errors: Vec<Blame>,
+        /// Whether the tool read all of the input and reported every early error, so that a
+        /// snippet which is not blamed and cannot fail late is accepted.
+        complete: bool,
+    },
+    /// The tool crashed, hung, or failed in a way that is not about the input.
+    Failed(String),
+    /// No input would have done better.
+    Config(ConfigFault),
+}
+
+impl Run {
+    /// A rejection that blames no particular snippet.
+    pub(crate) fn rejected(message: impl Into<String>) -> Self {
+        Self::Rejected { errors: vec![Diagnostic::new(message).into()], complete: false }
+    }
+}
+
+/// What a tool made of an input that it accepted.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Output {
+    /// Filled for [`Want::Text`], and whenever a confirmer needs it.
+    pub text: String,
+    /// Filled for [`Want::Object`], and whenever a confirmer needs it.
+    pub object: Vec<u8>,
+    /// Set by the engine: whether a second tool judged it, where one could.
+    pub confirmed: Option<bool>,
+}
+
+/// One error in a run, with what is known of whose it is.
+#[derive(Clone, Debug)]
+pub(crate) struct Blame {
+    /// Its line is a line of the joined input, unless it names a file.
+    pub diagnostic: Diagnostic,
+    /// The function that it names, if it has no line.
+    pub symbol: Option<String>,
+    /// False if the place is only a hint, as with a syntax error that stops the tool. The snippet
+    /// that it points at is then run alone.
+    pub sure: bool,
+}
+
+impl From<Diagnostic> for Blame {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, symbol: None, sure: true }
+    }
+}
+
+/// Why a tool can give no verdicts for a config.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum ConfigFault {
+    UnknownTarget(String),
+    /// It does not have, or ignores, one of the config's flags. A sweep skips such a config.
+    UnknownFlag(String),
+    /// It works and knows the target, but compiles nothing in this language with these flags.
+    /// Every cell is `unsupported`, for this reason.
+    Refused(String),
+    /// It failed a control. The engine decides this, and never caches it.
+    Broken(String),
+}

@@ -1,0 +1,68 @@
+//! llvm-mc.
+
+use super::discovery::Sighting;
+use super::{Backend, Fit, Job, Kind, Output, Run, Want, llvm};
+use crate::sys::Command;
+use crate::{Family, Lang};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(crate) struct LlvmMc;
+
+impl Kind for LlvmMc {
+    fn name(&self) -> &'static str {
+        "llvm-mc"
+    }
+
+    fn install_hint(&self) -> &'static str {
+        "install LLVM (Debian: llvm-22)"
+    }
+
+    fn recognise(&self, sighting: &Sighting) -> Option<String> {
+        llvm::recognise(sighting, self.name(), "llvm machine code playground")
+    }
+
+    fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
+        (lang == Lang::Amdgcn).then_some(Fit::Native)
+    }
+
+    fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
+        Box::new(Assembler(path.into()))
+    }
+}
+
+struct Assembler(PathBuf);
+
+impl Assembler {
+    fn command_with(&self, job: &Job, output: &[&str]) -> Command {
+        let features = llvm::amd_features(job.config);
+        Command::new(&self.0)
+            .args([format!("-triple={}", llvm::AMD_TRIPLE), format!("-mcpu={}", job.config.target().name)])
+            .args((!features.is_empty()).then(|| format!("-mattr={features}")))
+            .args(job.config.chosen("cov").map(|version| format!("--amdhsa-code-object-version={version}")))
+            .args(job.include_folders().flat_map(|folder| [Path::new("-I"), folder]))
+            .args(output)
+            .args(job.extra_args())
+    }
+}
+
+impl Backend for Assembler {
+    fn run(&self, job: &Job, input: &str) -> Run {
+        let run = |output: &[&str]| self.command_with(job, output).run_on(input.as_bytes(), job.options.timeout);
+        // Only an object shows late errors.
+        llvm::assembler_run(job, run(&["-filetype=obj", "-o", "-"]), |object| match job.want {
+            Want::Text => llvm::listing(run(&["-show-encoding"])),
+            _ => Run::Accepted(Output { object, ..Output::default() }),
+        })
+    }
+
+    fn command(&self, job: &Job) -> Option<Command> {
+        Some(self.command_with(job, &["-filetype=obj", "-o", "/dev/null"]))
+    }
+
+    fn chips(&self, _family: Family, timeout: Duration) -> Option<Vec<String>> {
+        let finished = Command::new(&self.0).args([&format!("-triple={}", llvm::AMD_TRIPLE), "-mcpu=help"]).run(timeout);
+        let has_answered = finished.stderr.contains("Available CPUs") || finished.stderr.contains("unable to get target");
+        has_answered.then(|| llvm::listed_chips(&finished.stderr))
+    }
+}

@@ -1,0 +1,180 @@
+//! The tools: how each is found, what it is run with, and how its output is read.
+//!
+//! To add one, write a file with a [`Kind`] and a [`Backend`], and list it in [`KINDS`].
+
+pub(crate) mod clang;
+pub(crate) mod discovery;
+mod job;
+pub(crate) mod llvm;
+pub(crate) mod llvm_mc;
+pub(crate) mod rustc;
+
+pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
+
+use crate::sys::Command;
+use crate::{Family, Lang, ToolInfo};
+use discovery::{Place, Sighting};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Every kind of tool. Of two that fit equally and have the same major version, the earlier wins.
+pub(crate) static KINDS: &[&dyn Kind] = &[
+    &clang::Clang,
+    &llvm_mc::LlvmMc,
+    // The embedded default, which any installed LLVM of its version outranks.
+    &rustc::Rustc,
+];
+
+/// How well a kind of tool suits a job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    /// It can do it, but is chosen only if named or if nothing better is found.
+    Substitute,
+    Native,
+}
+
+/// A kind of tool: where it lives, how to know it, and what it can do.
+pub(crate) trait Kind: Sync {
+    fn name(&self) -> &'static str;
+
+    /// What to tell a user who has none, such as "install clang".
+    fn install_hint(&self) -> &'static str;
+
+    /// Whether a file of this name is worth a look. The default takes `name` and `name-22`.
+    fn is_file_name(&self, file_name: &str) -> bool {
+        llvm::is_versioned_name(file_name, self.name())
+    }
+
+    /// Where to look.
+    fn places(&self) -> Vec<Place> {
+        llvm::places()
+    }
+
+    /// For a kind that is a shared library: loads it, in a worker, and says what it is. The text
+    /// stands in for a program's `--version`.
+    fn library_banner(&self, _path: &Path, _timeout: Duration) -> Result<String, String> {
+        Err("it is a library that asmcaps cannot use".into())
+    }
+
+    /// Its version, if the file is a tool of this kind.
+    fn recognise(&self, sighting: &Sighting) -> Option<String>;
+
+    /// Whatever else decides its answers and is not a file that it loads at start-up, such as a
+    /// configuration file. It is part of every cache key, and is asked for in every run.
+    fn extra_identity(&self, _sighting: &Sighting, _timeout: Duration) -> u128 {
+        0
+    }
+
+    /// Other tools that come with one that the user named, such as its toolkit's libraries.
+    fn companions(&self, _path: &Path) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether a tool of this major version takes a language for a family.
+    fn fit(&self, lang: Lang, family: Family, major: u32) -> Option<Fit>;
+
+    /// Whether it gives a second opinion on what other tools make of this language.
+    fn confirms(&self, _lang: Lang, _family: Family) -> bool {
+        false
+    }
+
+    fn open(&self, path: &Path, major: u32) -> Box<dyn Backend>;
+}
+
+/// One installed tool, ready to run.
+pub(crate) trait Backend: Any + Send + Sync {
+    /// Gives one input to the tool and reads what it says.
+    fn run(&self, job: &Job, input: &str) -> Run;
+
+    /// The command whose exit status is the verdict on an input on standard input. `None` for a
+    /// loaded library.
+    fn command(&self, _job: &Job) -> Option<Command> {
+        None
+    }
+
+    /// The chips that it knows. An empty list means that it was built without the family, and
+    /// `None` that it cannot say. The answer is cached.
+    fn chips(&self, _family: Family, _timeout: Duration) -> Option<Vec<String>> {
+        None
+    }
+
+    /// What the matrix should record about it beside its version. The answer is cached.
+    fn details(&self, _timeout: Duration) -> Result<BTreeMap<String, String>, String> {
+        Ok(BTreeMap::new())
+    }
+
+    /// The second opinion on another tool's output. An object that it returns replaces the first.
+    fn confirm(&self, _job: &Job, _output: &Output) -> Run {
+        Run::Failed("this tool confirms nothing".into())
+    }
+}
+
+/// A tool that was found and identified.
+pub struct Tool {
+    pub(crate) kind: &'static dyn Kind,
+    pub(crate) backend: Box<dyn Backend>,
+    path: PathBuf,
+    version: String,
+    /// Changes whenever the tool could answer differently.
+    pub(crate) identity: u128,
+    cache: crate::engine::Cache,
+    details: std::sync::OnceLock<Result<BTreeMap<String, String>, String>>,
+}
+
+impl Tool {
+    /// Its kind and version, such as `clang-22.1.8`.
+    pub fn name(&self) -> String {
+        format!("{}-{}", self.kind.name(), self.version)
+    }
+
+    /// The file that is run or loaded, as it was named.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn major(&self) -> u32 {
+        version_numbers(&self.version).first().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn fit(&self, lang: Lang, family: Family) -> Option<Fit> {
+        self.kind.fit(lang, family, self.major())
+    }
+
+    /// See [`Backend::chips`].
+    pub(crate) fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
+        self.cache.remember(&("chips", self.identity, family), || self.backend.chips(family, timeout).ok_or(())).ok()
+    }
+
+    /// See [`Backend::details`].
+    pub(crate) fn details(&self, timeout: Duration) -> Result<&BTreeMap<String, String>, &String> {
+        self.details.get_or_init(|| self.cache.remember(&("details", self.identity), || self.backend.details(timeout))).as_ref()
+    }
+
+    pub(crate) fn info(&self, options: &ToolOptions) -> ToolInfo {
+        ToolInfo {
+            kind: self.kind.name().into(),
+            version: self.version.clone(),
+            args: options.args.clone(),
+            details: self.details(options.timeout).cloned().unwrap_or_default(),
+        }
+    }
+}
+
+impl std::fmt::Debug for Tool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} at {}", self.name(), self.path.display())
+    }
+}
+
+fn version_numbers(version: &str) -> Vec<u32> {
+    version.split('.').map_while(|part| part.parse().ok()).collect()
+}
+
+/// The dotted number that follows `lead` in a tool's banner.
+pub(crate) fn version_after(banner: &str, lead: &str) -> Option<String> {
+    let (_, rest) = banner.split_once(lead)?;
+    let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?.trim_end_matches('.');
+    (!version.is_empty()).then(|| version.into())
+}

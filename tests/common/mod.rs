@@ -1,0 +1,124 @@
+//! What the integration tests share.
+// Each test file uses its own part of this.
+#![allow(dead_code)]
+
+use asmcaps::{Cache, Catalogue, Flags, Matrix, Prober, Sweep};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+/// Variables that would change which targets or tools a test gets.
+const AMBIENT: &str = "GPU_TARGETS AMDGPU_TARGETS PYTORCH_ROCM_ARCH TORCH_CUDA_ARCH_LIST CUDAARCHS HIP_CLANG_PATH ROCM_PATH \
+    ROCM_HOME HIP_PATH CUDA_HOME CUDA_PATH TRITON_PTXAS_PATH VIRTUAL_ENV CONDA_PREFIX ASMCAPS_TOOLCHAIN ASMCAPS_TARGETS_FILE";
+
+/// A path in the repository.
+pub fn repo(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The install prefix of CUDA 12.9, where `scripts/test` puts it.
+pub fn cuda12() -> String {
+    repo(".tools/cuda12/nvidia/cuda_nvcc").display().to_string()
+}
+
+/// The install prefix of CUDA 13.5, where `scripts/test` puts it.
+pub fn cuda13() -> String {
+    repo(".tools/cuda13/nvidia/cu13").display().to_string()
+}
+
+/// A prober with no cache. If the toolchain is missing, its first use is an error.
+pub fn prober(toolchain: &str) -> Prober {
+    Prober::new().toolchain(toolchain).cache(Cache::off())
+}
+
+/// The probes in a TOML text, and no others.
+pub fn catalogue(toml: &str) -> Catalogue {
+    let mut catalogue = Catalogue::default();
+    catalogue.add_toml("test.toml", toml).unwrap();
+    catalogue
+}
+
+/// The matrix for some targets, in every wave size.
+pub fn probe(prober: &Prober, catalogue: &Catalogue, targets: &str) -> Matrix {
+    let configs = prober.configs(targets, &Flags::new(Sweep::Waves)).unwrap();
+    prober.probe(catalogue, &configs).unwrap()
+}
+
+/// A temporary working directory, with a cache of its own, in which to run the command.
+pub struct Sandbox(tempfile::TempDir);
+
+/// What a run of the command gave.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        asmcaps::write_file(self.path(name), contents).unwrap();
+        self.path(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes an executable shell script.
+    pub fn script(&self, name: &str, body: &str) -> PathBuf {
+        // A file that this process wrote could still be open in another thread's fork, and so be
+        // "busy" when it is run. A copy made by another process cannot.
+        let text = self.write(&format!("{name}.text"), format!("#!/bin/sh\n{body}\n"));
+        let _ = std::fs::remove_file(self.path(name));
+        duct::cmd!("cp", &text, self.path(name)).run().unwrap();
+        std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+        self.path(name)
+    }
+
+    /// The command, with its arguments split as a shell would split them.
+    pub fn command(&self, arguments: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_asmcaps"));
+        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env("ASMCAPS_CACHE_DIR", self.path("cache"));
+        for name in AMBIENT.split_whitespace() {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+}
+
+impl Ran {
+    pub fn of(command: &mut std::process::Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, code, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Asserts that standard output or standard error holds `text`.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn matrix(&self) -> Matrix {
+        Matrix::from_json(&self.stdout).unwrap()
+    }
+}
