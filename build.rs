@@ -21,7 +21,10 @@ fn files_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
 fn main() -> io::Result<()> {
     let mut table = String::from("[\n");
     for path in files_under(Path::new("probes"))? {
-        if path.extension().is_some_and(|extension| extension == "toml") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension == "toml")
+        {
             let text = fs::read_to_string(&path)?;
             // An index of first id parts lets a query parse only the files that could hold its id.
             let mut subjects: Vec<&str> = text
@@ -34,7 +37,10 @@ fn main() -> io::Result<()> {
     }
     let count = table.lines().count() - 1;
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::write(out.join("builtin.rs"), format!("static BUILTIN: [BuiltinFile; {count}] = {table}];\n"))?;
+    fs::write(
+        out.join("builtin.rs"),
+        format!("static BUILTIN: [BuiltinFile; {count}] = {table}];\n"),
+    )?;
 
     let mut hasher = DefaultHasher::new();
     for path in files_under(Path::new("src"))? {

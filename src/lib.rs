@@ -17,16 +17,16 @@ mod text;
 mod toolchain;
 
 pub use diff::{Change, ChangeKind, Diff, FailOn};
+pub use engine::{Cache, Prober};
 pub use error::{Error, Result};
 pub use lang::Lang;
+pub use lint::Lint;
 pub use matrix::{
     Cell, Diagnostic, Matrix, ProbeInfo, Row, RowStatus, SnippetInfo, Status, ToolInfo,
 };
-pub use render::{Format, RenderOptions, render};
-pub use engine::{Cache, Prober};
-pub use lint::Lint;
 pub use probe::{Catalogue, Probe};
+pub use render::{Format, RenderOptions, render};
 pub use sys::{clean_up_on_interrupt, write_file};
 pub use target::{Config, Fact, Family, Flags, Sweep, Target, Targets, targets_from_env};
-pub use toolchain::{Tool, discovery::Candidate};
 pub use text::{read_source, read_source_from};
+pub use toolchain::{Tool, discovery::Candidate};

@@ -22,8 +22,13 @@ impl Cache {
         if let Some(Action::Clear) = self.action {
             cache.clear()?;
         }
-        let folder = cache.folder().map_or("no folder".into(), |folder| folder.display().to_string());
-        output::write(None, format!("{folder}: {} KiB\n", cache.size().div_ceil(1024)))?;
+        let folder = cache
+            .folder()
+            .map_or("no folder".into(), |folder| folder.display().to_string());
+        output::write(
+            None,
+            format!("{folder}: {} KiB\n", cache.size().div_ceil(1024)),
+        )?;
         Ok(Outcome::Yes)
     }
 }

@@ -24,12 +24,30 @@ impl Lint {
     pub fn run(self) -> Result<Outcome> {
         let prober = self.tools.prober(self.targets.database()?)?;
         // The variables name what one project builds for, and a probe for other chips is no fault.
-        let list = if self.targets.target.is_empty() { "all".into() } else { self.targets.target.join(",") };
+        let list = if self.targets.target.is_empty() {
+            "all".into()
+        } else {
+            self.targets.target.join(",")
+        };
         let configs = prober.configs(&list, &self.targets.flags(Sweep::Waves)?)?;
-        let lint = prober.lint(&[self.paths, self.probes.probes].concat(), &self.probes.only, &configs)?;
-        output::write(None, lint.findings.iter().map(|finding| printable(finding) + "\n").collect::<String>())?;
+        let lint = prober.lint(
+            &[self.paths, self.probes.probes].concat(),
+            &self.probes.only,
+            &configs,
+        )?;
+        output::write(
+            None,
+            lint.findings
+                .iter()
+                .map(|finding| printable(finding) + "\n")
+                .collect::<String>(),
+        )?;
         lint.notes.iter().for_each(output::note);
-        output::note(format!("probes checked: {}, findings: {}", lint.checked, lint.findings.len()));
+        output::note(format!(
+            "probes checked: {}, findings: {}",
+            lint.checked,
+            lint.findings.len()
+        ));
         Ok(lint.findings.is_empty().into())
     }
 }

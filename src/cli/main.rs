@@ -46,7 +46,11 @@ impl From<&Error> for Outcome {
     fn from(error: &Error) -> Self {
         match error {
             Error::Unsupported(_) => Self::No,
-            Error::Several(errors) => errors.iter().map(Self::from).max().unwrap_or(Self::CouldNotTell),
+            Error::Several(errors) => errors
+                .iter()
+                .map(Self::from)
+                .max()
+                .unwrap_or(Self::CouldNotTell),
             _ => Self::CouldNotTell,
         }
     }

@@ -26,22 +26,38 @@ pub struct TargetOptions {
 
 impl TargetOptions {
     pub fn database(&self) -> Result<Targets> {
-        self.targets_file.iter().try_fold(Targets::from_env()?, |targets, file| targets.with_file(file))
+        self.targets_file
+            .iter()
+            .try_fold(Targets::from_env()?, |targets, file| {
+                targets.with_file(file)
+            })
     }
 
     pub fn flags(&self, sweep: Sweep) -> Result<Flags> {
-        self.flag.iter().try_fold(Flags::new(if self.all_flags { Sweep::All } else { sweep }), |flags, flag| flags.with(flag))
+        self.flag.iter().try_fold(
+            Flags::new(if self.all_flags { Sweep::All } else { sweep }),
+            |flags, flag| flags.with(flag),
+        )
     }
 
     /// The target list from the options or the environment.
     pub fn list(&self) -> Option<String> {
-        if self.target.is_empty() { asmcaps::targets_from_env() } else { Some(self.target.join(",")) }
+        if self.target.is_empty() {
+            asmcaps::targets_from_env()
+        } else {
+            Some(self.target.join(","))
+        }
     }
 
     /// The configs, with each target's default flags. There has to be a target list.
     pub fn configs(&self, prober: &Prober) -> Result<Vec<Config>> {
-        let none = || Error::Invalid("no target: give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS".into());
-        prober.configs(&self.list().ok_or_else(none)?, &self.flags(Sweep::Defaults)?)
+        let none = || {
+            Error::Invalid("no target: give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS".into())
+        };
+        prober.configs(
+            &self.list().ok_or_else(none)?,
+            &self.flags(Sweep::Defaults)?,
+        )
     }
 }
 
@@ -73,13 +89,21 @@ pub struct ToolOptions {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.parse::<f64>().ok().filter(|seconds| *seconds > 0.0 && *seconds < 1e9);
-    seconds.map(Duration::from_secs_f64).ok_or("give a positive number of seconds")
+    let seconds = text
+        .parse::<f64>()
+        .ok()
+        .filter(|seconds| *seconds > 0.0 && *seconds < 1e9);
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a positive number of seconds")
 }
 
 impl ToolOptions {
     pub fn prober(&self, targets: Targets) -> Result<Prober> {
-        let mut prober = Prober::new().targets(targets).timeout(self.timeout).args(&self.args);
+        let mut prober = Prober::new()
+            .targets(targets)
+            .timeout(self.timeout)
+            .args(&self.args);
         prober = self.toolchain.iter().fold(prober, Prober::toolchain);
         prober = self.include.iter().fold(prober, Prober::include);
         for define in &self.define {
@@ -89,7 +113,11 @@ impl ToolOptions {
         if let Some(jobs) = self.jobs {
             prober = prober.jobs(jobs.into());
         }
-        Ok(if self.no_cache { prober.cache(Cache::off()) } else { prober })
+        Ok(if self.no_cache {
+            prober.cache(Cache::off())
+        } else {
+            prober
+        })
     }
 }
 
@@ -109,10 +137,18 @@ pub struct ProbeOptions {
 
 impl ProbeOptions {
     pub fn catalogue(&self) -> Result<Catalogue> {
-        let mut catalogue = if self.no_builtin { Catalogue::default() } else { Catalogue::builtin() };
+        let mut catalogue = if self.no_builtin {
+            Catalogue::default()
+        } else {
+            Catalogue::builtin()
+        };
         for path in &self.probes {
             catalogue.add_path(path)?;
         }
-        if self.only.is_empty() { Ok(catalogue) } else { catalogue.only(&self.only) }
+        if self.only.is_empty() {
+            Ok(catalogue)
+        } else {
+            catalogue.only(&self.only)
+        }
     }
 }

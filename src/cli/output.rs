@@ -18,15 +18,26 @@ pub struct OutputOptions {
 
 impl OutputOptions {
     pub fn format(&self) -> Format {
-        self.format.or_else(|| Format::of_file(self.output.as_ref()?)).unwrap_or(Format::Table)
+        self.format
+            .or_else(|| Format::of_file(self.output.as_ref()?))
+            .unwrap_or(Format::Table)
     }
 
     pub fn render_options(&self, detail: bool) -> RenderOptions {
         let is_terminal = self.output.is_none() && std::io::stdout().is_terminal();
-        let color = self.output.is_none() && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
-        let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let width = terminal_size::terminal_size().filter(|_| is_terminal).map(|(width, _)| width.0.into());
-        RenderOptions { width: width.or(columns).unwrap_or(0), color, detail }
+        let color = self.output.is_none()
+            && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never;
+        let columns = std::env::var("COLUMNS")
+            .ok()
+            .and_then(|columns| columns.parse().ok());
+        let width = terminal_size::terminal_size()
+            .filter(|_| is_terminal)
+            .map(|(width, _)| width.0.into());
+        RenderOptions {
+            width: width.or(columns).unwrap_or(0),
+            color,
+            detail,
+        }
     }
 
     pub fn write(&self, data: impl AsRef<[u8]>) -> Result<()> {
@@ -37,10 +48,18 @@ impl OutputOptions {
     pub fn show(&self, matrix: &Matrix, detail: bool) -> Result<()> {
         let verdict = matrix.ensure_no_errors();
         if verdict.is_ok() || !self.output.as_ref().is_some_and(|file| file.is_file()) {
-            self.write(asmcaps::render(matrix, self.format(), &self.render_options(detail)))?;
+            self.write(asmcaps::render(
+                matrix,
+                self.format(),
+                &self.render_options(detail),
+            ))?;
         }
         if self.format() != Format::Table || self.output.is_some() {
-            let notes: std::collections::BTreeSet<_> = matrix.notes.iter().chain(matrix.configs.iter().flat_map(|row| &row.notes)).collect();
+            let notes: std::collections::BTreeSet<_> = matrix
+                .notes
+                .iter()
+                .chain(matrix.configs.iter().flat_map(|row| &row.notes))
+                .collect();
             notes.into_iter().for_each(note);
         }
         verdict
@@ -50,9 +69,15 @@ impl OutputOptions {
 pub fn write(file: Option<&Path>, data: impl AsRef<[u8]>) -> Result<()> {
     match file.filter(|file| *file != "-") {
         Some(file) => asmcaps::write_file(file, data),
-        None => match std::io::stdout().write_all(data.as_ref()).and_then(|()| std::io::stdout().flush()) {
+        None => match std::io::stdout()
+            .write_all(data.as_ref())
+            .and_then(|()| std::io::stdout().flush())
+        {
             // A reader such as `head` has all that it wants.
-            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::Io { path: "standard output".into(), cause }),
+            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::Io {
+                path: "standard output".into(),
+                cause,
+            }),
             _ => Ok(()),
         },
     }
@@ -60,7 +85,10 @@ pub fn write(file: Option<&Path>, data: impl AsRef<[u8]>) -> Result<()> {
 
 /// Text from a file or a tool must not drive the terminal.
 pub fn printable(text: impl ToString) -> String {
-    text.to_string().replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{fffd}")
+    text.to_string().replace(
+        |c: char| c.is_control() && c != '\n' && c != '\t',
+        "\u{fffd}",
+    )
 }
 
 pub fn note(text: impl ToString) {
@@ -77,7 +105,20 @@ pub fn complain(error: &Error) -> Outcome {
 
 /// Rows of text with their columns lined up.
 pub fn columns<const N: usize>(rows: &[[String; N]]) -> String {
-    let widths: [usize; N] = std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| row.iter().zip(widths).map(|(text, width)| format!("{text:width$}")).collect::<Vec<_>>().join("  ");
-    rows.iter().map(|row| printable(line(row).trim_end()) + "\n").collect()
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
+    });
+    let line = |row: &[String; N]| {
+        row.iter()
+            .zip(widths)
+            .map(|(text, width)| format!("{text:width$}"))
+            .collect::<Vec<_>>()
+            .join("  ")
+    };
+    rows.iter()
+        .map(|row| printable(line(row).trim_end()) + "\n")
+        .collect()
 }

@@ -25,11 +25,20 @@ pub struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Outcome> {
-        let prober = self.tools.prober(self.targets.database()?)?.encodings(self.encodings);
+        let prober = self
+            .tools
+            .prober(self.targets.database()?)?
+            .encodings(self.encodings);
         let catalogue = self.probes.catalogue()?;
-        let configs = prober.configs(&self.targets.list().unwrap_or("current".into()), &self.targets.flags(Sweep::Waves)?)?;
+        let configs = prober.configs(
+            &self.targets.list().unwrap_or("current".into()),
+            &self.targets.flags(Sweep::Waves)?,
+        )?;
         let matrix = prober.probe(&catalogue, &configs)?;
-        self.output.show(&matrix, self.probes.no_builtin || !self.probes.only.is_empty())?;
+        self.output.show(
+            &matrix,
+            self.probes.no_builtin || !self.probes.only.is_empty(),
+        )?;
         Ok(Outcome::Yes)
     }
 }

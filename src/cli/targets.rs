@@ -21,17 +21,30 @@ pub struct Targets {
 impl Targets {
     pub fn run(self) -> Result<Outcome> {
         let list = [self.list, self.targets.target.clone()].concat().join(",");
-        let configs = self.targets.database()?.select(if list.is_empty() { "all" } else { &list }, &self.targets.flags(Sweep::Defaults)?)?;
+        let configs = self.targets.database()?.select(
+            if list.is_empty() { "all" } else { &list },
+            &self.targets.flags(Sweep::Defaults)?,
+        )?;
         let mut targets: Vec<&Target> = configs.iter().map(asmcaps::Config::target).collect();
         targets.dedup();
         if let Some(unlisted) = targets.iter().find(|target| !target.listed) {
             return Err(self.targets.database()?.unknown(&unlisted.name));
         }
         self.output.write(match self.output.format() {
-            Format::Json => serde_json::to_string_pretty(&targets).expect("targets always serialise") + "\n",
-            Format::Table if targets.len() <= 3 => targets.iter().map(|target| details(target)).collect::<Vec<_>>().join("\n"),
+            Format::Json => {
+                serde_json::to_string_pretty(&targets).expect("targets always serialise") + "\n"
+            }
+            Format::Table if targets.len() <= 3 => targets
+                .iter()
+                .map(|target| details(target))
+                .collect::<Vec<_>>()
+                .join("\n"),
             Format::Table => overview(&targets),
-            other => return Err(Error::Invalid(format!("`targets` writes a table or json, not {other}"))),
+            other => {
+                return Err(Error::Invalid(format!(
+                    "`targets` writes a table or json, not {other}"
+                )));
+            }
         })?;
         Ok(Outcome::Yes)
     }
@@ -42,9 +55,16 @@ fn overview(targets: &[&Target]) -> String {
     rows.extend(targets.iter().map(|target| {
         let waves = target.axes.get("wave").map(|waves| waves.join(","));
         let name = format!("{}{}", target.name, if target.current { "*" } else { "" });
-        [name, target.isa.clone().unwrap_or_default(), target.generation.clone().unwrap_or_default(), waves.unwrap_or_default(), target.aliases.join(" ")]
+        [
+            name,
+            target.isa.clone().unwrap_or_default(),
+            target.generation.clone().unwrap_or_default(),
+            waves.unwrap_or_default(),
+            target.aliases.join(" "),
+        ]
     }));
-    columns(&rows) + "\n* current: `report` takes these by default. `asmcaps targets NAME` shows axes and facts.\n"
+    columns(&rows)
+        + "\n* current: `report` takes these by default. `asmcaps targets NAME` shows axes and facts.\n"
 }
 
 fn details(target: &Target) -> String {
@@ -55,13 +75,34 @@ fn details(target: &Target) -> String {
         ("aliases", target.aliases.join(" ")),
         ("covers", target.covers.join(" ")),
     ];
-    let identity = identity.into_iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| [format!("  {key}"), value]);
-    let axes = target.axes.iter().map(|(axis, values)| [format!("  --flag {axis}"), values.join(", ")]);
-    let mut text = format!("{}\n{}", target.name, columns(&identity.chain(axes).collect::<Vec<_>>()));
-    for source in target.sources.values().collect::<std::collections::BTreeSet<_>>() {
-        let facts = target.facts.iter().filter(|(name, _)| target.sources[*name] == *source);
+    let identity = identity
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(key, value)| [format!("  {key}"), value]);
+    let axes = target
+        .axes
+        .iter()
+        .map(|(axis, values)| [format!("  --flag {axis}"), values.join(", ")]);
+    let mut text = format!(
+        "{}\n{}",
+        target.name,
+        columns(&identity.chain(axes).collect::<Vec<_>>())
+    );
+    for source in target
+        .sources
+        .values()
+        .collect::<std::collections::BTreeSet<_>>()
+    {
+        let facts = target
+            .facts
+            .iter()
+            .filter(|(name, _)| target.sources[*name] == *source);
         text += &columns(&[[format!("  Source: {source}")]]);
-        text += &columns(&facts.map(|(name, value)| [format!("    {name}"), value.to_string()]).collect::<Vec<_>>());
+        text += &columns(
+            &facts
+                .map(|(name, value)| [format!("    {name}"), value.to_string()])
+                .collect::<Vec<_>>(),
+        );
     }
     text
 }

@@ -27,14 +27,31 @@ impl Toolchains {
         let mut choices: Vec<Choice> = Vec::new();
         for family in Family::ALL {
             for lang in Lang::all().filter(|lang| lang.families().contains(&family)) {
-                let candidate = |tool| candidates.iter().find(|candidate| candidate.tool.as_ref().is_ok_and(|found| Arc::ptr_eq(found, &tool)));
-                choices.push((lang, family, prober.tool(lang, family).map(|tool| candidate(tool).expect("a chosen tool was a candidate"))));
+                let candidate = |tool| {
+                    candidates.iter().find(|candidate| {
+                        candidate
+                            .tool
+                            .as_ref()
+                            .is_ok_and(|found| Arc::ptr_eq(found, &tool))
+                    })
+                };
+                choices.push((
+                    lang,
+                    family,
+                    prober
+                        .tool(lang, family)
+                        .map(|tool| candidate(tool).expect("a chosen tool was a candidate")),
+                ));
             }
         }
         self.output.write(match self.output.format() {
             Format::Table => table(&candidates, &choices),
             Format::Json => format!("{:#}\n", to_json(&candidates, &choices)),
-            other => return Err(Error::Invalid(format!("`toolchains` writes a table or json, not {other}"))),
+            other => {
+                return Err(Error::Invalid(format!(
+                    "`toolchains` writes a table or json, not {other}"
+                )));
+            }
         })?;
         if choices.iter().all(|(_, _, choice)| choice.is_err()) {
             choices.swap_remove(0).2?;
@@ -44,22 +61,45 @@ impl Toolchains {
 }
 
 fn name(candidate: &Candidate) -> String {
-    candidate.tool.as_ref().map_or("unusable".into(), |tool| tool.name())
+    candidate
+        .tool
+        .as_ref()
+        .map_or("unusable".into(), |tool| tool.name())
 }
 
 fn table(candidates: &[Candidate], choices: &[Choice]) -> String {
     let mut found = vec![["Found", "in", "at"].map(String::from)];
-    found.extend(candidates.iter().map(|candidate| [format!("  {}", name(candidate)), candidate.place.clone(), candidate.path.display().to_string()]));
+    found.extend(candidates.iter().map(|candidate| {
+        [
+            format!("  {}", name(candidate)),
+            candidate.place.clone(),
+            candidate.path.display().to_string(),
+        ]
+    }));
     let mut chosen = vec![["Chosen", "for", "because"].map(String::from)];
     chosen.extend(choices.iter().map(|(lang, family, choice)| {
         let (tool, why) = match choice {
             Ok(candidate) => (name(candidate), candidate.why_chosen()),
-            Err(error) => ("none".into(), error.to_string().lines().next().unwrap_or_default().into()),
+            Err(error) => (
+                "none".into(),
+                error.to_string().lines().next().unwrap_or_default().into(),
+            ),
         };
         [format!("  {tool}"), format!("{lang} on {family}"), why]
     }));
-    let unusable = candidates.iter().filter_map(|candidate| Some(format!("\n{}: {}\n", candidate.path.display(), candidate.tool.as_ref().err()?)));
-    format!("{}{}\n{}", columns(&found), printable(unusable.collect::<String>()), columns(&chosen))
+    let unusable = candidates.iter().filter_map(|candidate| {
+        Some(format!(
+            "\n{}: {}\n",
+            candidate.path.display(),
+            candidate.tool.as_ref().err()?
+        ))
+    });
+    format!(
+        "{}{}\n{}",
+        columns(&found),
+        printable(unusable.collect::<String>()),
+        columns(&chosen)
+    )
 }
 
 fn to_json(candidates: &[Candidate], choices: &[Choice]) -> serde_json::Value {

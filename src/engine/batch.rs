@@ -25,30 +25,67 @@ struct Batcher<'a> {
 }
 
 /// The outcome of each source. With `controls`, a tool that gets either wrong gives none at all.
-pub(super) fn outcomes(session: &Session, job: &Job, sources: &[&str], controls: Option<[&str; 2]>) -> Result<Vec<Outcome>, ConfigFault> {
+pub(super) fn outcomes(
+    session: &Session,
+    job: &Job,
+    sources: &[&str],
+    controls: Option<[&str; 2]>,
+) -> Result<Vec<Outcome>, ConfigFault> {
     let first_control = sources.len();
-    let sources: Vec<&str> = sources.iter().copied().chain(controls.into_iter().flatten()).collect();
+    let sources: Vec<&str> = sources
+        .iter()
+        .copied()
+        .chain(controls.into_iter().flatten())
+        .collect();
     let outcomes = sources.iter().map(|_| OnceLock::new()).collect();
-    let batches = if session.batches() { job.lang.syntax().batches(job, &sources) } else { (0..sources.len()).map(|index| vec![index]).collect() };
-    let batcher = Batcher { session, job, sources, outcomes, first_control };
+    let batches = if session.batches() {
+        job.lang.syntax().batches(job, &sources)
+    } else {
+        (0..sources.len()).map(|index| vec![index]).collect()
+    };
+    let batcher = Batcher {
+        session,
+        job,
+        sources,
+        outcomes,
+        first_control,
+    };
 
-    let (with_controls, others): (Vec<_>, Vec<_>) = batches.into_iter().partition(|batch| batch.last().is_some_and(|&last| last >= first_control));
+    let (with_controls, others): (Vec<_>, Vec<_>) = batches
+        .into_iter()
+        .partition(|batch| batch.last().is_some_and(|&last| last >= first_control));
     batcher.solve_all(&with_controls)?;
     batcher.solve_all(&others)?;
-    Ok(batcher.outcomes.into_iter().take(first_control).map(|outcome| outcome.into_inner().expect("every batch was solved")).collect())
+    Ok(batcher
+        .outcomes
+        .into_iter()
+        .take(first_control)
+        .map(|outcome| outcome.into_inner().expect("every batch was solved"))
+        .collect())
 }
 
 impl Batcher<'_> {
     fn solve_all(&self, batches: &[Vec<usize>]) -> Result<(), ConfigFault> {
-        self.session.pool().map(batches, |batch| self.solve(batch)).into_iter().collect()
+        self.session
+            .pool()
+            .map(batches, |batch| self.solve(batch))
+            .into_iter()
+            .collect()
     }
 
     fn settle(&self, index: usize, outcome: Outcome) -> Result<(), ConfigFault> {
         let broken = |why: String| Err(ConfigFault::Broken(why));
         match (index.checked_sub(self.first_control), &outcome) {
             (Some(_), Outcome::Failed(why)) => return broken(why.clone()),
-            (Some(0), Outcome::Rejected(errors)) => return broken(format!("rejects a control that is valid: {}", errors[0].message)),
-            (Some(1), Outcome::Accepted(_)) => return broken("accepts a control that is invalid".into()),
+            (Some(0), Outcome::Rejected(errors)) => {
+                return broken(format!(
+                    "rejects a control that is valid: {}",
+                    errors[0].message
+                ));
+            }
+            (Some(1), Outcome::Accepted(_)) => {
+                return broken("accepts a control that is invalid".into());
+            }
             _ => {}
         }
         let _ = self.outcomes[index].set(outcome);
@@ -60,22 +97,47 @@ impl Batcher<'_> {
             return Ok(());
         }
         let syntax = self.job.lang.syntax();
-        let joined = syntax.join(self.job, &batch.iter().map(|&index| self.sources[index]).collect::<Vec<_>>());
+        let joined = syntax.join(
+            self.job,
+            &batch
+                .iter()
+                .map(|&index| self.sources[index])
+                .collect::<Vec<_>>(),
+        );
         match (self.session.run(self.job, &joined.text), batch) {
             (Run::Config(fault), _) => Err(fault),
             (Run::Accepted(output), _) => {
                 let mut shares = batch.iter().zip(syntax.split(&output.text, &joined));
-                shares.try_for_each(|(&index, text)| self.settle(index, Outcome::Accepted(Output { text, object: Vec::new(), confirmed: output.confirmed })))
+                shares.try_for_each(|(&index, text)| {
+                    self.settle(
+                        index,
+                        Outcome::Accepted(Output {
+                            text,
+                            object: Vec::new(),
+                            confirmed: output.confirmed,
+                        }),
+                    )
+                })
             }
             (Run::Failed(why), &[index]) => self.settle(index, Outcome::Failed(why)),
             (Run::Failed(_), _) => self.divide(batch),
-            (Run::Rejected { errors, .. }, &[index]) => self.settle(index, self.rejection(errors, &joined, 0)),
-            (Run::Rejected { errors, complete }, _) => self.sort_out(batch, &joined, errors, complete),
+            (Run::Rejected { errors, .. }, &[index]) => {
+                self.settle(index, self.rejection(errors, &joined, 0))
+            }
+            (Run::Rejected { errors, complete }, _) => {
+                self.sort_out(batch, &joined, errors, complete)
+            }
         }
     }
 
     /// After a run with errors: settles what that run proves, and runs the rest again.
-    fn sort_out(&self, batch: &[usize], joined: &Joined, errors: Vec<Blame>, complete: bool) -> Result<(), ConfigFault> {
+    fn sort_out(
+        &self,
+        batch: &[usize],
+        joined: &Joined,
+        errors: Vec<Blame>,
+        complete: bool,
+    ) -> Result<(), ConfigFault> {
         let mut blamed: Vec<Vec<Blame>> = vec![Vec::new(); batch.len()];
         // An error that belongs to nobody shows that the tool lost its place.
         let mut is_orderly = true;
@@ -89,7 +151,10 @@ impl Batcher<'_> {
             return self.divide(batch);
         }
         // Silence counts only if the tool is known to have read to the end.
-        let read_all = complete && is_orderly && !blamed[batch.len() - 1].is_empty() && self.job.want == Want::Verdict;
+        let read_all = complete
+            && is_orderly
+            && !blamed[batch.len() - 1].is_empty()
+            && self.job.want == Want::Verdict;
         let (mut survivors, mut again) = (Vec::new(), Vec::new());
         for (part, (&index, errors)) in batch.iter().zip(blamed).enumerate() {
             if errors.is_empty() {
@@ -111,24 +176,42 @@ impl Batcher<'_> {
     /// After a run that blames nobody: the controls first, which ends it if the tool is at fault,
     /// and then each half.
     fn divide(&self, batch: &[usize]) -> Result<(), ConfigFault> {
-        let (snippets, controls) = batch.split_at(batch.partition_point(|&index| index < self.first_control));
-        controls.iter().try_for_each(|&control| self.solve(&[control]))?;
+        let (snippets, controls) =
+            batch.split_at(batch.partition_point(|&index| index < self.first_control));
+        controls
+            .iter()
+            .try_for_each(|&control| self.solve(&[control]))?;
         let (first, second) = snippets.split_at(snippets.len() / 2);
         self.solve_all(&[first.to_vec(), second.to_vec()])
     }
 
     fn rejection(&self, errors: Vec<Blame>, joined: &Joined, part: usize) -> Outcome {
-        Outcome::Rejected(errors.into_iter().map(|error| joined.localise(part, error.diagnostic, self.job.lang)).collect())
+        Outcome::Rejected(
+            errors
+                .into_iter()
+                .map(|error| joined.localise(part, error.diagnostic, self.job.lang))
+                .collect(),
+        )
     }
 }
 
 fn owner(joined: &Joined, error: &Blame) -> Option<usize> {
     match (&error.diagnostic, &error.symbol) {
-        (Diagnostic { file: None, line: Some(line), .. }, _) => {
+        (
+            Diagnostic {
+                file: None,
+                line: Some(line),
+                ..
+            },
+            _,
+        ) => {
             let part = joined.parts.partition_point(|part| part.lines.end <= *line);
             joined.parts.get(part)?.lines.contains(line).then_some(part)
         }
-        (_, Some(symbol)) => joined.parts.iter().position(|part| part.symbols.contains(symbol)),
+        (_, Some(symbol)) => joined
+            .parts
+            .iter()
+            .position(|part| part.symbols.contains(symbol)),
         _ => None,
     }
 }

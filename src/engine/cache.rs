@@ -28,15 +28,24 @@ impl Cache {
 
     /// A cache in this folder.
     pub fn at(folder: impl AsRef<Path>) -> Self {
-        Self { folder: Some(folder.as_ref().into()), ..Self::default() }
+        Self {
+            folder: Some(folder.as_ref().into()),
+            ..Self::default()
+        }
     }
 
     /// The user's cache: `ASMCAPS_CACHE_DIR`, or `asmcaps` under `XDG_CACHE_HOME` or `~/.cache`.
     pub fn from_env() -> Self {
         // Where answers are kept changes none of them, so a build need not watch these.
-        let var = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let var = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         let base = || var("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        var("ASMCAPS_CACHE_DIR").or_else(|| Some(base()?.join("asmcaps"))).map_or(Self::off(), Self::at)
+        var("ASMCAPS_CACHE_DIR")
+            .or_else(|| Some(base()?.join("asmcaps")))
+            .map_or(Self::off(), Self::at)
     }
 
     /// Its folder, unless it is off.
@@ -51,19 +60,35 @@ impl Cache {
 
     /// Removes every entry, and nothing else that is in the folder.
     pub fn clear(&self) -> Result<()> {
-        self.entries().iter().try_for_each(|(path, _)| std::fs::remove_file(path).map_err(Error::io(path)))
+        self.entries()
+            .iter()
+            .try_for_each(|(path, _)| std::fs::remove_file(path).map_err(Error::io(path)))
     }
 
     fn entries(&self) -> Vec<(PathBuf, std::fs::Metadata)> {
-        let files = self.folder.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
-        let is_entry = |name: &str| name.strip_suffix(EXTENSION).is_some_and(|stem| stem.len() == 32 && u128::from_str_radix(stem, 16).is_ok());
-        files.filter(|file| is_entry(&file.file_name().to_string_lossy())).filter_map(|file| Some((file.path(), file.metadata().ok()?))).collect()
+        let files = self
+            .folder
+            .iter()
+            .flat_map(|folder| folder.read_dir())
+            .flatten()
+            .flatten();
+        let is_entry = |name: &str| {
+            name.strip_suffix(EXTENSION)
+                .is_some_and(|stem| stem.len() == 32 && u128::from_str_radix(stem, 16).is_ok())
+        };
+        files
+            .filter(|file| is_entry(&file.file_name().to_string_lossy()))
+            .filter_map(|file| Some((file.path(), file.metadata().ok()?)))
+            .collect()
     }
 
     /// The file for a key, and the seed that ties its checksum to that key.
     fn entry(&self, key: &impl Hash) -> Option<(PathBuf, u128)> {
         let key = digest(&(env!("ASMCAPS_SOURCE_HASH"), key));
-        Some((self.folder.as_ref()?.join(format!("{key:032x}{EXTENSION}")), key))
+        Some((
+            self.folder.as_ref()?.join(format!("{key:032x}{EXTENSION}")),
+            key,
+        ))
     }
 
     pub(crate) fn read_bytes(&self, key: &impl Hash) -> Option<Vec<u8>> {
@@ -74,7 +99,9 @@ impl Cache {
     }
 
     pub(crate) fn write_bytes(&self, key: &impl Hash, bytes: impl FnOnce() -> Vec<u8>) {
-        let Some((path, seed)) = self.entry(key) else { return };
+        let Some((path, seed)) = self.entry(key) else {
+            return;
+        };
         let mut bytes = bytes();
         bytes.extend(digest(&(seed, &bytes)).to_le_bytes());
         self.has_grown.store(true, Relaxed);
@@ -90,8 +117,13 @@ impl Cache {
     }
 
     /// The stored value, or else that of `work`, which is stored unless it fails.
-    pub(crate) fn remember<T: Serialize + DeserializeOwned, E>(&self, key: &impl Hash, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        self.read(key).map_or_else(|| work().inspect(|value| self.write(key, value)), Ok)
+    pub(crate) fn remember<T: Serialize + DeserializeOwned, E>(
+        &self,
+        key: &impl Hash,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.read(key)
+            .map_or_else(|| work().inspect(|value| self.write(key, value)), Ok)
     }
 
     /// Drops the oldest entries if this run has taken the cache past its bound.
@@ -123,10 +155,14 @@ fn trimming_drops_the_oldest_entries_and_no_other_file() {
     for key in 0..4u64 {
         cache.write(&key, &key);
         let file = std::fs::File::open(cache.entry(&key).unwrap().0).unwrap();
-        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(key)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(key))
+            .unwrap();
     }
     cache.trim_to(2 * 4096);
-    assert_eq!([0u64, 1, 2, 3].map(|key| cache.read::<u64>(&key)), [None, None, Some(2), Some(3)]);
+    assert_eq!(
+        [0u64, 1, 2, 3].map(|key| cache.read::<u64>(&key)),
+        [None, None, Some(2), Some(3)]
+    );
     cache.clear().unwrap();
     assert_eq!(cache.size(), 0);
     assert!(folder.path().join("notes.asmcaps").exists());

@@ -40,11 +40,20 @@ impl Search {
     /// so one round usually settles it.
     fn next_values(&self, Limit { min, max }: Limit) -> Vec<i64> {
         let mut values: Vec<i64> = match (&self.accepted, &self.refused) {
-            (None, None) => (0..63).flat_map(|bits| [(1 << bits) - 1, 1 << bits]).filter(|value| (min..max).contains(value)).chain([min, max]).collect(),
+            (None, None) => (0..63)
+                .flat_map(|bits| [(1 << bits) - 1, 1 << bits])
+                .filter(|value| (min..max).contains(value))
+                .chain([min, max])
+                .collect(),
             (Some((low, _)), Some((high, verdict))) if verdict.status != Status::Error => {
                 let (low, high) = (i128::from(*low), i128::from(*high));
-                let points = (1..=POINTS_A_ROUND).map(|point| low + (high - low) * point / (POINTS_A_ROUND + 1));
-                points.chain([low + 1]).filter(|value| low < *value && *value < high).map(|value| value as i64).collect()
+                let points = (1..=POINTS_A_ROUND)
+                    .map(|point| low + (high - low) * point / (POINTS_A_ROUND + 1));
+                points
+                    .chain([low + 1])
+                    .filter(|value| low < *value && *value < high)
+                    .map(|value| value as i64)
+                    .collect()
             }
             _ => Vec::new(),
         };
@@ -54,22 +63,47 @@ impl Search {
     }
 
     fn record(&mut self, value: i64, verdict: Arc<Verdict>) {
-        if self.refused.as_ref().is_none_or(|(refused, _)| value < *refused) {
-            let bound = if verdict.is_supported() { &mut self.accepted } else { &mut self.refused };
+        if self
+            .refused
+            .as_ref()
+            .is_none_or(|(refused, _)| value < *refused)
+        {
+            let bound = if verdict.is_supported() {
+                &mut self.accepted
+            } else {
+                &mut self.refused
+            };
             *bound = Some((value, verdict));
         }
     }
 
     /// The verdict that speaks for the variant.
     fn verdict(&self) -> &Verdict {
-        let failure = self.refused.as_ref().filter(|(_, verdict)| verdict.status == Status::Error);
-        &failure.or(self.accepted.as_ref()).or(self.refused.as_ref()).expect("each search has had a round").1
+        let failure = self
+            .refused
+            .as_ref()
+            .filter(|(_, verdict)| verdict.status == Status::Error);
+        &failure
+            .or(self.accepted.as_ref())
+            .or(self.refused.as_ref())
+            .expect("each search has had a round")
+            .1
     }
 }
 
 /// The answer for each probe, in order.
-pub(super) fn answers(session: &mut Session, config: &Config, probes: &[Arc<Probe>]) -> Result<Vec<Answer>, Stop> {
-    let start = |probe: &Arc<Probe>| probe.variants().iter().map(|_| Trial::Asked(Search::default())).collect();
+pub(super) fn answers(
+    session: &mut Session,
+    config: &Config,
+    probes: &[Arc<Probe>],
+) -> Result<Vec<Answer>, Stop> {
+    let start = |probe: &Arc<Probe>| {
+        probe
+            .variants()
+            .iter()
+            .map(|_| Trial::Asked(Search::default()))
+            .collect()
+    };
     let mut trials: Vec<Vec<Trial>> = probes.iter().map(start).collect();
     let mut is_alias = vec![false; probes.len()];
     let mut unsettled: Vec<usize> = (0..probes.len()).collect();
@@ -80,7 +114,9 @@ pub(super) fn answers(session: &mut Session, config: &Config, probes: &[Arc<Prob
             let probe = &*probes[index];
             let limit = probe.definition.limit;
             for (variant, trial) in trials[index].iter_mut().enumerate() {
-                let Trial::Asked(search) = trial else { continue };
+                let Trial::Asked(search) = trial else {
+                    continue;
+                };
                 for value in limit.map_or_else(|| vec![0], |limit| search.next_values(limit)) {
                     match probe.snippet(variant, config, limit.map(|_| value)) {
                         Ok(snippet) => {
@@ -94,14 +130,20 @@ pub(super) fn answers(session: &mut Session, config: &Config, probes: &[Arc<Prob
                 }
             }
             if let Some(alias) = probe.definition.alias.as_ref().filter(|_| round == 0) {
-                questions.push(Question { probe, snippet: Snippet::new(&alias.of, Default::default()) });
+                questions.push(Question {
+                    probe,
+                    snippet: Snippet::new(&alias.of, Default::default()),
+                });
                 owners.push((index, None));
             }
         }
         if round > 0 && questions.is_empty() {
             break;
         }
-        for ((index, about), verdict) in owners.into_iter().zip(session.ask(&questions).map_err(Stop::Config)?) {
+        for ((index, about), verdict) in owners
+            .into_iter()
+            .zip(session.ask(&questions).map_err(Stop::Config)?)
+        {
             match about.map(|(variant, value)| (&mut trials[index][variant], value)) {
                 Some((Trial::Asked(search), value)) => search.record(value, verdict),
                 Some(_) => {}
@@ -111,7 +153,12 @@ pub(super) fn answers(session: &mut Session, config: &Config, probes: &[Arc<Prob
         }
         unsettled.retain(|&index| probes[index].definition.limit.is_some());
     }
-    Ok(probes.iter().zip(&trials).zip(is_alias).map(|((probe, trials), is_alias)| answer(probe, trials, is_alias)).collect())
+    Ok(probes
+        .iter()
+        .zip(&trials)
+        .zip(is_alias)
+        .map(|((probe, trials), is_alias)| answer(probe, trials, is_alias))
+        .collect())
 }
 
 fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> Answer {
@@ -130,15 +177,33 @@ fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> Answer {
         match verdict.status {
             Status::Unsupported => reasons.push(verdict.message()),
             // A later variant cannot win while an earlier one is in doubt.
-            Status::Error => return Ok(Cell { diagnostic: Some(verdict.message().into()), ..Cell::default() }),
+            Status::Error => {
+                return Ok(Cell {
+                    diagnostic: Some(verdict.message().into()),
+                    ..Cell::default()
+                });
+            }
             Status::Supported => {
-                let (text, encoding) = verdict.encoding.as_ref().map(|(text, bytes)| (text.as_str().into(), bytes.as_str().into())).unzip();
+                let (text, encoding) = verdict
+                    .encoding
+                    .as_ref()
+                    .map(|(text, bytes)| (text.as_str().into(), bytes.as_str().into()))
+                    .unzip();
                 return Ok(Cell {
                     status: Status::Supported,
-                    value: probe.definition.limit.and(search.accepted.as_ref()).map(|(value, _)| *value),
+                    value: probe
+                        .definition
+                        .limit
+                        .and(search.accepted.as_ref())
+                        .map(|(value, _)| *value),
                     variant: variants[index].name.clone(),
                     fallbacks: fallbacks(probe, trials, index),
-                    use_instead: probe.definition.alias.as_ref().filter(|_| is_alias).map(|alias| alias.operation.clone()),
+                    use_instead: probe
+                        .definition
+                        .alias
+                        .as_ref()
+                        .filter(|_| is_alias)
+                        .map(|alias| alias.operation.clone()),
                     confirmed: verdict.confirmed,
                     text,
                     encoding,
@@ -149,19 +214,44 @@ fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> Answer {
     }
     let diagnostic = match &reasons[..] {
         [only] => (*only).into(),
-        _ => variants.iter().zip(reasons).map(|(variant, why)| format!("{}: {why}", variant.label())).collect::<Vec<_>>().join("; ").into(),
+        _ => variants
+            .iter()
+            .zip(reasons)
+            .map(|(variant, why)| format!("{}: {why}", variant.label()))
+            .collect::<Vec<_>>()
+            .join("; ")
+            .into(),
     };
     let errors = match trials {
         [Trial::Asked(search)] if probe.is_check => search.verdict().errors.clone(),
         _ => Vec::new(),
     };
-    Ok(Cell { status: Status::Unsupported, diagnostic: Some(diagnostic), errors, ..Cell::default() })
+    Ok(Cell {
+        status: Status::Unsupported,
+        diagnostic: Some(diagnostic),
+        errors,
+        ..Cell::default()
+    })
 }
 
 /// The supported variants after the winner that no supported one supersedes.
 fn fallbacks(probe: &Probe, trials: &[Trial], winner: usize) -> Vec<Arc<str>> {
-    let is_supported = |trial: &Trial| matches!(trial, Trial::Asked(search) if search.verdict().is_supported());
-    let supported = || probe.variants().iter().zip(trials).skip(winner).filter(|(_, trial)| is_supported(trial)).map(|(variant, _)| variant);
-    let is_superseded = |name: &Arc<str>| supported().any(|variant| variant.supersedes.contains(name));
-    supported().skip(1).filter_map(|variant| variant.name.clone()).filter(|name| !is_superseded(name)).collect()
+    let is_supported =
+        |trial: &Trial| matches!(trial, Trial::Asked(search) if search.verdict().is_supported());
+    let supported = || {
+        probe
+            .variants()
+            .iter()
+            .zip(trials)
+            .skip(winner)
+            .filter(|(_, trial)| is_supported(trial))
+            .map(|(variant, _)| variant)
+    };
+    let is_superseded =
+        |name: &Arc<str>| supported().any(|variant| variant.supersedes.contains(name));
+    supported()
+        .skip(1)
+        .filter_map(|variant| variant.name.clone())
+        .filter(|name| !is_superseded(name))
+        .collect()
 }

@@ -28,12 +28,20 @@ impl Drop for Slot<'_> {
 impl Pool {
     /// The calling thread counts as one of `jobs`, and holds the jobserver's implicit token.
     pub(crate) fn new(jobs: usize, jobserver: Option<jobserver::Client>) -> Self {
-        Self { spare: AtomicIsize::new(jobs.clamp(1, 1024) as isize - 1), jobserver }
+        Self {
+            spare: AtomicIsize::new(jobs.clamp(1, 1024) as isize - 1),
+            jobserver,
+        }
     }
 
     fn slot(&self) -> Option<Slot<'_>> {
-        self.spare.fetch_update(SeqCst, SeqCst, |spare| (spare > 0).then(|| spare - 1)).ok()?;
-        let mut slot = Slot { pool: self, _token: None };
+        self.spare
+            .fetch_update(SeqCst, SeqCst, |spare| (spare > 0).then(|| spare - 1))
+            .ok()?;
+        let mut slot = Slot {
+            pool: self,
+            _token: None,
+        };
         if let Some(jobserver) = &self.jobserver {
             slot._token = Some(jobserver.try_acquire().ok()??);
         }
@@ -41,13 +49,22 @@ impl Pool {
     }
 
     /// `work` for each item, in the items' order.
-    pub(crate) fn map<'a, T: Sync, R: Send>(&self, items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
+    pub(crate) fn map<'a, T: Sync, R: Send>(
+        &self,
+        items: &'a [T],
+        work: impl Fn(&'a T) -> R + Sync,
+    ) -> Vec<R> {
         if items.len() < 2 {
             return items.iter().map(work).collect();
         }
         let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::new(None)).collect();
         let run = |index: usize| *results[index].lock().unwrap() = Some(work(&items[index]));
-        let queue = Queue { pool: self, next: AtomicUsize::new(0), length: items.len(), run: &run };
+        let queue = Queue {
+            pool: self,
+            next: AtomicUsize::new(0),
+            length: items.len(),
+            run: &run,
+        };
         let lent = std::thread::scope(|scope| {
             // While this thread only waits, another may work in its place.
             let lent = isize::from(queue.serve(scope));
@@ -55,7 +72,10 @@ impl Pool {
             lent
         });
         self.spare.fetch_sub(lent, SeqCst);
-        results.into_iter().map(|result| result.into_inner().unwrap().expect("every item was run")).collect()
+        results
+            .into_iter()
+            .map(|result| result.into_inner().unwrap().expect("every item was run"))
+            .collect()
     }
 }
 
@@ -78,10 +98,12 @@ impl Queue<'_> {
             if index + 1 < self.length
                 && let Some(slot) = self.pool.slot()
             {
-                let helper = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                    self.serve(scope);
-                    drop(slot);
-                });
+                let helper = std::thread::Builder::new()
+                    .stack_size(STACK_BYTES)
+                    .spawn_scoped(scope, move || {
+                        self.serve(scope);
+                        drop(slot);
+                    });
                 has_help |= helper.is_ok();
             }
             (self.run)(index);

@@ -1,7 +1,9 @@
 use super::{Cache, Pool, Session, rows};
 use crate::toolchain::discovery::Toolchains;
 use crate::toolchain::{ConfigFault, Tool, ToolOptions, Want};
-use crate::{Candidate, Catalogue, Config, Error, Family, Flags, Lang, Matrix, Probe, Result, Targets};
+use crate::{
+    Candidate, Catalogue, Config, Error, Family, Flags, Lang, Matrix, Probe, Result, Targets,
+};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -59,7 +61,12 @@ impl Prober {
             jobs: None,
             jobserver: None,
             progress: None,
-            options: ToolOptions { args: Vec::new(), includes: Vec::new(), defines: Vec::new(), timeout: Duration::from_secs(60) },
+            options: ToolOptions {
+                args: Vec::new(),
+                includes: Vec::new(),
+                defines: Vec::new(),
+                timeout: Duration::from_secs(60),
+            },
             cache: Cache::from_env(),
             encodings: false,
             batches: true,
@@ -69,7 +76,10 @@ impl Prober {
 
     /// After a change that bears on which tools are found, or how.
     fn restarted(self) -> Self {
-        Self { started: Arc::default(), ..self }
+        Self {
+            started: Arc::default(),
+            ..self
+        }
     }
 
     /// Names a toolchain: the path of a tool or an install prefix, a name such as `clang-19`, or
@@ -82,7 +92,10 @@ impl Prober {
 
     /// Uses another target database than the built-in one.
     pub fn targets(self, targets: Targets) -> Self {
-        Self { targets: Some(targets), ..self }
+        Self {
+            targets: Some(targets),
+            ..self
+        }
     }
 
     /// Uses another cache, or [`Cache::off`].
@@ -92,7 +105,11 @@ impl Prober {
 
     /// Runs at most this many tools at once. The default is the number of processors.
     pub fn jobs(self, jobs: usize) -> Self {
-        Self { jobs: Some(jobs), ..self }.restarted()
+        Self {
+            jobs: Some(jobs),
+            ..self
+        }
+        .restarted()
     }
 
     pub(crate) fn jobserver(self, jobserver: Option<jobserver::Client>) -> Self {
@@ -119,9 +136,14 @@ impl Prober {
 
     /// Defines an assembler symbol or, where there is a preprocessor, a macro.
     pub fn define(mut self, name: &str, value: &str) -> Result<Self> {
-        let is_name = name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_.$".contains(c));
         if !is_name || value.contains(['\n', '\r']) {
-            return Err(Error::Invalid(format!("cannot define {name:?} as {value:?}: give a name and a value on one line")));
+            return Err(Error::Invalid(format!(
+                "cannot define {name:?} as {value:?}: give a name and a value on one line"
+            )));
         }
         self.options.defines.push((name.into(), value.into()));
         Ok(self)
@@ -140,16 +162,27 @@ impl Prober {
 
     /// Calls `progress` with the number of rows that are done and the number in all.
     pub fn on_progress(self, progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Arc::new(progress)), ..self }
+        Self {
+            progress: Some(Arc::new(progress)),
+            ..self
+        }
     }
 
     /// The configs of a target list: see [`Targets::select`]. Here a glob also matches chips that
     /// the toolchain knows and the database does not.
     pub fn configs(&self, list: &str, flags: &Flags) -> Result<Vec<Config>> {
         self.target_database().select_with(list, flags, &|family| {
-            let lineups = self.toolchains().lineups(family, &[family.main_lang()]).unwrap_or_default();
-            let tools = lineups.iter().filter_map(|lineup| lineup.tool(family.main_lang()).ok());
-            tools.filter_map(|tool| tool.chips(family, self.options.timeout)).flatten().collect()
+            let lineups = self
+                .toolchains()
+                .lineups(family, &[family.main_lang()])
+                .unwrap_or_default();
+            let tools = lineups
+                .iter()
+                .filter_map(|lineup| lineup.tool(family.main_lang()).ok());
+            tools
+                .filter_map(|tool| tool.chips(family, self.options.timeout))
+                .flatten()
+                .collect()
         })
     }
 
@@ -172,8 +205,15 @@ impl Prober {
     /// What the tool makes of a probe's text, in readable form: PTX for a compiler that targets
     /// NVIDIA, for instance. A rejection is [`Error::Unsupported`].
     pub fn output(&self, probe: &Probe, config: &Config) -> Result<String> {
-        let output = self.session(config, probe.lang)?.compile(probe, Want::Text)?;
-        output.map(|output| output.text).map_err(|errors| Error::Unsupported(format!("{} is rejected for {config}: {}", probe.id, errors[0].message)))
+        let output = self
+            .session(config, probe.lang)?
+            .compile(probe, Want::Text)?;
+        output.map(|output| output.text).map_err(|errors| {
+            Error::Unsupported(format!(
+                "{} is rejected for {config}: {}",
+                probe.id, errors[0].message
+            ))
+        })
     }
 
     /// Every tool that was named or can be found, and every file that turned out not to be one.
@@ -183,7 +223,9 @@ impl Prober {
 
     /// The tool that takes a language for a family.
     pub fn tool(&self, lang: Lang, family: Family) -> Result<Arc<Tool>> {
-        self.toolchains().lineups(family, &[lang])?[0].tool(lang).map_err(Error::MissingTool)
+        self.toolchains().lineups(family, &[lang])?[0]
+            .tool(lang)
+            .map_err(Error::MissingTool)
     }
 
     /// The one tool for a config and language, ready for questions.
@@ -200,13 +242,29 @@ impl Prober {
 
     fn started(&self) -> &Started {
         self.started.get_or_init(|| {
-            let jobs = self.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+            let jobs = self
+                .jobs
+                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
             let pool = Arc::new(Pool::new(jobs, self.jobserver.clone()));
             let mut specs = self.specs.clone();
             if specs.is_empty() {
-                specs.extend(crate::env::text("ASMCAPS_TOOLCHAIN").iter().flat_map(|list| list.split(':')).map(String::from));
+                specs.extend(
+                    crate::env::text("ASMCAPS_TOOLCHAIN")
+                        .iter()
+                        .flat_map(|list| list.split(':'))
+                        .map(String::from),
+                );
             }
-            Started { toolchains: Toolchains::new(specs, self.cache.clone(), pool.clone(), self.options.timeout), pool, hung: Mutex::default() }
+            Started {
+                toolchains: Toolchains::new(
+                    specs,
+                    self.cache.clone(),
+                    pool.clone(),
+                    self.options.timeout,
+                ),
+                pool,
+                hung: Mutex::default(),
+            }
         })
     }
 
@@ -227,12 +285,22 @@ impl Prober {
     /// Waiting out a tool that hangs on a control once is enough.
     pub(super) fn note_fault(&self, tool: &Tool, fault: ConfigFault) -> ConfigFault {
         if matches!(&fault, ConfigFault::Broken(why) if why.starts_with("timed out")) {
-            self.started().hung.lock().unwrap().insert(tool.identity, fault.clone());
+            self.started()
+                .hung
+                .lock()
+                .unwrap()
+                .insert(tool.identity, fault.clone());
         }
         fault
     }
 
     pub(super) fn ensure_not_hung(&self, tool: &Tool) -> Result<(), ConfigFault> {
-        self.started().hung.lock().unwrap().get(&tool.identity).cloned().map_or(Ok(()), Err)
+        self.started()
+            .hung
+            .lock()
+            .unwrap()
+            .get(&tool.identity)
+            .cloned()
+            .map_or(Ok(()), Err)
     }
 }

@@ -5,7 +5,10 @@ use super::{Prober, Session};
 use crate::target::Origin;
 use crate::toolchain::discovery::Lineup;
 use crate::toolchain::{ConfigFault, Tool};
-use crate::{Cell, Config, Error, Family, Lang, Matrix, Probe, ProbeInfo, Result, Row, RowStatus, SnippetInfo, Status};
+use crate::{
+    Cell, Config, Error, Family, Lang, Matrix, Probe, ProbeInfo, Result, Row, RowStatus,
+    SnippetInfo, Status,
+};
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -36,9 +39,18 @@ struct Share {
 }
 
 pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config]) -> Result<Matrix> {
-    let families: BTreeSet<Family> = configs.iter().map(|config| config.target().family).collect();
-    let subsets: BTreeMap<Family, Vec<Subset>> = families.into_iter().map(|family| (family, subsets(probes, family))).collect();
-    let work: Vec<_> = subsets.iter().flat_map(|(family, subsets)| subsets.iter().map(|subset| (*family, subset.lang))).collect();
+    let families: BTreeSet<Family> = configs
+        .iter()
+        .map(|config| config.target().family)
+        .collect();
+    let subsets: BTreeMap<Family, Vec<Subset>> = families
+        .into_iter()
+        .map(|family| (family, subsets(probes, family)))
+        .collect();
+    let work: Vec<_> = subsets
+        .iter()
+        .flat_map(|(family, subsets)| subsets.iter().map(|subset| (*family, subset.lang)))
+        .collect();
     if work.is_empty() {
         return Err(nothing_applies(probes, configs));
     }
@@ -49,7 +61,9 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     let mut teams = BTreeMap::new();
     let mut missing_tools = Vec::new();
     for (&family, subsets) in subsets.iter().filter(|(_, subsets)| !subsets.is_empty()) {
-        let is_named = configs.iter().any(|config| config.target().family == family && config.origin == Origin::Named);
+        let is_named = configs
+            .iter()
+            .any(|config| config.target().family == family && config.origin == Origin::Named);
         match family_teams(prober, family, subsets, is_named, &mut names)? {
             Ok(found) => drop(teams.insert(family, found)),
             Err(why) if is_named => return Err(Error::MissingTool(why)),
@@ -62,12 +76,22 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     matrix.notes = missing_tools.iter().map(|why| first_line(why)).collect();
 
     let teams_of = |config: &Config| teams.get(&config.target().family).into_iter().flatten();
-    let rows: Vec<(&Config, &Team)> = configs.iter().flat_map(|config| teams_of(config).map(move |team| (config, team))).collect();
+    let rows: Vec<(&Config, &Team)> = configs
+        .iter()
+        .flat_map(|config| teams_of(config).map(move |team| (config, team)))
+        .collect();
     let done = AtomicUsize::new(0);
     let answered = prober.pool().map(&rows, |&(config, team)| -> Result<_> {
-        let shares = prober.pool().map(&team.work, |(subset, name)| share(prober, config, team, subset, name));
+        let shares = prober.pool().map(&team.work, |(subset, name)| {
+            share(prober, config, team, subset, name)
+        });
         prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
-        Ok(row(prober, config, team, shares.into_iter().collect::<Result<_>>()?))
+        Ok(row(
+            prober,
+            config,
+            team,
+            shares.into_iter().collect::<Result<_>>()?,
+        ))
     });
     prober.cache.trim();
 
@@ -75,27 +99,56 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     for (answer, (config, _)) in answered.into_iter().zip(&rows) {
         match answer? {
             Ok(row) => matrix.configs.push(row),
-            Err(reason) => drop(skipped.entry(reason).or_default().insert(config.target().name.clone())),
+            Err(reason) => drop(
+                skipped
+                    .entry(reason)
+                    .or_default()
+                    .insert(config.target().name.clone()),
+            ),
         }
     }
-    matrix.notes.extend(skipped.into_iter().map(|(reason, targets)| format!("skipped {}: {reason}", Vec::from_iter(targets).join(", "))));
+    matrix
+        .notes
+        .extend(skipped.into_iter().map(|(reason, targets)| {
+            format!("skipped {}: {reason}", Vec::from_iter(targets).join(", "))
+        }));
     ensure_some_target_exists(prober, &matrix, configs)?;
-    matrix.toolchains = names.0.into_iter().map(|(name, tool)| (name.to_string(), tool.info(&prober.options))).collect();
-    matrix.probes = probes.iter().filter_map(|probe| Some((probe.id.clone(), describe(probe, &rows)?))).collect();
+    matrix.toolchains = names
+        .0
+        .into_iter()
+        .map(|(name, tool)| (name.to_string(), tool.info(&prober.options)))
+        .collect();
+    matrix.probes = probes
+        .iter()
+        .filter_map(|probe| Some((probe.id.clone(), describe(probe, &rows)?)))
+        .collect();
     Ok(matrix)
 }
 
 fn subsets(probes: &[Arc<Probe>], family: Family) -> Vec<Subset> {
     let mut by_lang: BTreeMap<(bool, Lang), Vec<Arc<Probe>>> = BTreeMap::new();
     for probe in probes.iter().filter(|probe| probe.applies_to(family)) {
-        by_lang.entry((probe.lang != family.main_lang(), probe.lang)).or_default().push(probe.clone());
+        by_lang
+            .entry((probe.lang != family.main_lang(), probe.lang))
+            .or_default()
+            .push(probe.clone());
     }
-    by_lang.into_iter().map(|((_, lang), probes)| Subset { lang, cells: probes.iter().map(|_| Mutex::default()).collect(), probes }).collect()
+    by_lang
+        .into_iter()
+        .map(|((_, lang), probes)| Subset {
+            lang,
+            cells: probes.iter().map(|_| Mutex::default()).collect(),
+            probes,
+        })
+        .collect()
 }
 
 fn nothing_applies(probes: &[Arc<Probe>], configs: &[Config]) -> Error {
     Error::Invalid(match (probes.first(), configs.first()) {
-        (Some(probe), Some(config)) => format!("`{}` is {} and does not apply to {config}", probe.id, probe.lang),
+        (Some(probe), Some(config)) => format!(
+            "`{}` is {} and does not apply to {config}",
+            probe.id, probe.lang
+        ),
         (None, _) => "there are no probes".into(),
         (_, None) => "there are no targets".into(),
     })
@@ -111,15 +164,35 @@ struct ToolNames(BTreeMap<Arc<str>, Arc<Tool>>);
 
 impl ToolNames {
     fn name(&mut self, tool: &Arc<Tool>) -> Arc<str> {
-        let mut names = (1..).map(|copy| if copy == 1 { tool.name() } else { format!("{}#{copy}", tool.name()) }).map(Arc::<str>::from);
-        let name = names.find(|name| self.0.get(name).is_none_or(|other| other.identity == tool.identity)).expect("the numbers do not run out");
+        let mut names = (1..)
+            .map(|copy| {
+                if copy == 1 {
+                    tool.name()
+                } else {
+                    format!("{}#{copy}", tool.name())
+                }
+            })
+            .map(Arc::<str>::from);
+        let name = names
+            .find(|name| {
+                self.0
+                    .get(name)
+                    .is_none_or(|other| other.identity == tool.identity)
+            })
+            .expect("the numbers do not run out");
         self.0.insert(name.clone(), tool.clone());
         name
     }
 }
 
 /// The inner error says why the family cannot be probed at all.
-fn family_teams<'a>(prober: &'a Prober, family: Family, subsets: &'a [Subset], is_named: bool, names: &mut ToolNames) -> Result<Result<Vec<Team<'a>>, String>> {
+fn family_teams<'a>(
+    prober: &'a Prober,
+    family: Family,
+    subsets: &'a [Subset],
+    is_named: bool,
+    names: &mut ToolNames,
+) -> Result<Result<Vec<Team<'a>>, String>> {
     let langs: Vec<Lang> = subsets.iter().map(|subset| subset.lang).collect();
     let mut teams = Vec::new();
     for lineup in prober.toolchains().lineups(family, &langs)? {
@@ -135,12 +208,22 @@ fn family_teams<'a>(prober: &'a Prober, family: Family, subsets: &'a [Subset], i
         if work.is_empty() {
             return Ok(Err(missing.swap_remove(0)));
         }
-        teams.push(Team { lineup, work, notes: missing.iter().map(|why| first_line(why)).collect() });
+        teams.push(Team {
+            lineup,
+            work,
+            notes: missing.iter().map(|why| first_line(why)).collect(),
+        });
     }
     Ok(Ok(teams))
 }
 
-fn share(prober: &Prober, config: &Config, team: &Team, subset: &Subset, tool_name: &Arc<str>) -> Result<Share> {
+fn share(
+    prober: &Prober,
+    config: &Config,
+    team: &Team,
+    subset: &Subset,
+    tool_name: &Arc<str>,
+) -> Result<Share> {
     let mut session = Session::new(prober, &team.lineup, config, subset.lang)?;
     let mut share = Share::default();
     let answers = match cells::answers(&mut session, config, &subset.probes) {
@@ -148,7 +231,16 @@ fn share(prober: &Prober, config: &Config, team: &Team, subset: &Subset, tool_na
         Err(Stop::Probe(error)) => return Err(error),
         Err(Stop::Config(fault)) => {
             let why = session.describe(&fault);
-            let all = |status| vec![Ok(Cell { status, diagnostic: Some(why.as_str().into()), ..Cell::default() }); subset.probes.len()];
+            let all = |status| {
+                vec![
+                    Ok(Cell {
+                        status,
+                        diagnostic: Some(why.as_str().into()),
+                        ..Cell::default()
+                    });
+                    subset.probes.len()
+                ]
+            };
             let answers = match fault {
                 ConfigFault::UnknownTarget(_) => Vec::new(),
                 ConfigFault::UnknownFlag(_) if config.swept => Vec::new(),
@@ -164,7 +256,10 @@ fn share(prober: &Prober, config: &Config, team: &Team, subset: &Subset, tool_na
         match answer {
             Err(fact) => drop(share.missing_facts.insert(fact)),
             Ok(cell) => {
-                let cell = Cell { toolchain: other_tool.cloned(), ..cell };
+                let cell = Cell {
+                    toolchain: other_tool.cloned(),
+                    ..cell
+                };
                 let mut distinct = distinct.lock().unwrap();
                 let shared = distinct.get(&cell).cloned().unwrap_or_else(|| {
                     let cell = Arc::new(cell);
@@ -209,16 +304,28 @@ fn row(prober: &Prober, config: &Config, team: &Team, shares: Vec<Share>) -> Res
     if unknown.len() == team.work.len() {
         return match unknown.swap_remove(0) {
             (ConfigFault::UnknownTarget(why), _) if config.origin != Origin::Pattern => {
-                let nearest = if target.listed { Vec::new() } else { crate::error::nearest(&target.name, prober.target_database().names()) };
+                let nearest = if target.listed {
+                    Vec::new()
+                } else {
+                    crate::error::nearest(&target.name, prober.target_database().names())
+                };
                 let diagnostic = Some(why + &crate::error::did_you_mean(&nearest));
-                Ok(Row { status: RowStatus::UnknownTarget, diagnostic, notes: Vec::new(), ..row })
+                Ok(Row {
+                    status: RowStatus::UnknownTarget,
+                    diagnostic,
+                    notes: Vec::new(),
+                    ..row
+                })
             }
             (ConfigFault::UnknownTarget(_), _) => Err(format!("unknown to {}", row.toolchain)),
             (_, why) => Err(format!("some flags, as {why}")),
         };
     }
     if !missing_facts.is_empty() {
-        row.notes.push(format!("some probes need target facts that are not recorded: {}", Vec::from_iter(missing_facts).join(", ")));
+        row.notes.push(format!(
+            "some probes need target facts that are not recorded: {}",
+            Vec::from_iter(missing_facts).join(", ")
+        ));
     }
     row.results = cells.into_iter().collect();
     Ok(row)
@@ -227,9 +334,17 @@ fn row(prober: &Prober, config: &Config, team: &Team, shares: Vec<Share>) -> Res
 /// A name that neither the database nor the toolchain knows, with nothing else asked for, is a typo.
 fn ensure_some_target_exists(prober: &Prober, matrix: &Matrix, configs: &[Config]) -> Result<()> {
     if matrix.configs.is_empty() {
-        return Err(Error::NoVerdict(format!("no config is left: {}", matrix.notes.join("; "))));
+        return Err(Error::NoVerdict(format!(
+            "no config is left: {}",
+            matrix.notes.join("; ")
+        )));
     }
-    if matrix.configs.iter().all(|row| row.status == RowStatus::UnknownTarget) && configs.iter().all(|config| !config.target().listed) {
+    if matrix
+        .configs
+        .iter()
+        .all(|row| row.status == RowStatus::UnknownTarget)
+        && configs.iter().all(|config| !config.target().listed)
+    {
         return Err(prober.target_database().unknown(&configs[0].target().name));
     }
     Ok(())
@@ -237,12 +352,37 @@ fn ensure_some_target_exists(prober: &Prober, matrix: &Matrix, configs: &[Config
 
 /// `None` for a probe that applies to no row.
 fn describe(probe: &Probe, rows: &[(&Config, &Team)]) -> Option<ProbeInfo> {
-    let configs = || rows.iter().map(|(config, _)| *config).filter(|config| probe.applies_to(config.target().family));
+    let configs = || {
+        rows.iter()
+            .map(|(config, _)| *config)
+            .filter(|config| probe.applies_to(config.target().family))
+    };
     configs().next()?;
-    let snippets = probe.variants().iter().enumerate().filter(|_| !probe.is_check).map(|(index, variant)| {
-        // A limit's text is shown as it was written, since no one value was the question.
-        let rendered = configs().filter(|_| probe.definition.limit.is_none()).take(64).find_map(|config| probe.snippet(index, config, None).ok());
-        SnippetInfo { variant: variant.name.clone(), source: rendered.as_ref().map_or(&*variant.source, |snippet| &snippet.source).trim_end().into() }
-    });
-    Some(ProbeInfo { lang: probe.lang, hash: probe.hash(), doc: probe.doc.clone(), link: probe.definition.link.clone(), snippets: snippets.collect() })
+    let snippets = probe
+        .variants()
+        .iter()
+        .enumerate()
+        .filter(|_| !probe.is_check)
+        .map(|(index, variant)| {
+            // A limit's text is shown as it was written, since no one value was the question.
+            let rendered = configs()
+                .filter(|_| probe.definition.limit.is_none())
+                .take(64)
+                .find_map(|config| probe.snippet(index, config, None).ok());
+            SnippetInfo {
+                variant: variant.name.clone(),
+                source: rendered
+                    .as_ref()
+                    .map_or(&*variant.source, |snippet| &snippet.source)
+                    .trim_end()
+                    .into(),
+            }
+        });
+    Some(ProbeInfo {
+        lang: probe.lang,
+        hash: probe.hash(),
+        doc: probe.doc.clone(),
+        link: probe.definition.link.clone(),
+        snippets: snippets.collect(),
+    })
 }

@@ -38,9 +38,22 @@ pub(crate) struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub(crate) fn new(prober: &'a Prober, lineup: &Lineup, config: &'a Config, lang: Lang) -> Result<Self> {
+    pub(crate) fn new(
+        prober: &'a Prober,
+        lineup: &Lineup,
+        config: &'a Config,
+        lang: Lang,
+    ) -> Result<Self> {
         let tool = lineup.tool(lang).map_err(Error::MissingTool)?;
-        Ok(Self { prober, config, lang, tool, confirmer: lineup.confirmer(lang), trusted: false, known: None })
+        Ok(Self {
+            prober,
+            config,
+            lang,
+            tool,
+            confirmer: lineup.confirmer(lang),
+            trusted: false,
+            known: None,
+        })
     }
 
     pub(super) fn pool(&self) -> &Pool {
@@ -54,22 +67,41 @@ impl<'a> Session<'a> {
     /// A job with no probe's arguments or libraries.
     pub(crate) fn job(&self, want: Want) -> Job<'_> {
         let confirmer = self.confirmer.as_ref().and_then(Option::as_deref);
-        Job { config: self.config, lang: self.lang, want, options: &self.prober.options, tool: &self.tool, confirmer, probe_args: &[], libraries: &[], folder: None }
+        Job {
+            config: self.config,
+            lang: self.lang,
+            want,
+            options: &self.prober.options,
+            tool: &self.tool,
+            confirmer,
+            probe_args: &[],
+            libraries: &[],
+            folder: None,
+        }
     }
 
     /// One run of the tool, and of the confirmer if there is one.
     pub(crate) fn run(&self, job: &Job, input: &str) -> Run {
         let run = self.tool.backend.run(job, input);
-        let Run::Accepted(mut output) = run else { return run };
+        let Run::Accepted(mut output) = run else {
+            return run;
+        };
         output.confirmed = self.confirmer.as_ref().map(|_| false);
         if let Some(confirmer) = job.confirmer {
             match confirmer.backend.confirm(job, &output) {
                 Run::Accepted(second) => {
                     output.confirmed = Some(true);
-                    output.object = Some(second.object).filter(|object| !object.is_empty()).unwrap_or(output.object);
+                    output.object = Some(second.object)
+                        .filter(|object| !object.is_empty())
+                        .unwrap_or(output.object);
                 }
                 Run::Config(ConfigFault::UnknownTarget(_) | ConfigFault::UnknownFlag(_)) => {}
-                Run::Failed(why) => return Run::Failed(format!("was being confirmed by {}, which {why}", confirmer.name())),
+                Run::Failed(why) => {
+                    return Run::Failed(format!(
+                        "was being confirmed by {}, which {why}",
+                        confirmer.name()
+                    ));
+                }
                 other => return other,
             }
         }
@@ -78,28 +110,69 @@ impl<'a> Session<'a> {
 
     fn cache_key(&self) -> u128 {
         let options = &self.prober.options;
-        let tools = (self.tool.identity, self.confirmer.as_ref().map(|tool| tool.as_ref().map(|tool| tool.identity)));
+        let tools = (
+            self.tool.identity,
+            self.confirmer
+                .as_ref()
+                .map(|tool| tool.as_ref().map(|tool| tool.identity)),
+        );
         let target = self.config.target();
-        let arguments = (&options.args, files_named_in(&options.args), &options.includes, &options.defines);
-        digest(&("verdicts", tools, self.lang, (&target.name, &target.facts, self.config.flags()), arguments))
+        let arguments = (
+            &options.args,
+            files_named_in(&options.args),
+            &options.includes,
+            &options.defines,
+        );
+        digest(&(
+            "verdicts",
+            tools,
+            self.lang,
+            (&target.name, &target.facts, self.config.flags()),
+            arguments,
+        ))
     }
 
     /// The question's key in the cache, and whether it may be stored.
     fn key(&self, question: &Question) -> (u128, bool) {
         let Question { probe, snippet } = question;
         let reads_files = self.lang.syntax().reads_files(&snippet.source);
-        let mut key = snippet.key ^ u128::from(self.prober.encodings) ^ (u128::from(probe.is_check) << 1);
+        let mut key =
+            snippet.key ^ u128::from(self.prober.encodings) ^ (u128::from(probe.is_check) << 1);
         if reads_files || !probe.args.is_empty() || !probe.definition.libraries.is_empty() {
-            let libraries: Vec<_> = probe.libraries().into_iter().map(|library| (Stamp::of(&library), library)).collect();
-            key = digest(&(key, &probe.args, files_named_in(&probe.args), libraries, reads_files.then_some(&probe.place.folder)));
+            let libraries: Vec<_> = probe
+                .libraries()
+                .into_iter()
+                .map(|library| (Stamp::of(&library), library))
+                .collect();
+            key = digest(&(
+                key,
+                &probe.args,
+                files_named_in(&probe.args),
+                libraries,
+                reads_files.then_some(&probe.place.folder),
+            ));
         }
-        (key, !reads_files && !self.prober.options.args.iter().chain(&probe.args).any(|arg| arg.contains("include")))
+        (
+            key,
+            !reads_files
+                && !self
+                    .prober
+                    .options
+                    .args
+                    .iter()
+                    .chain(&probe.args)
+                    .any(|arg| arg.contains("include")),
+        )
     }
 
     /// The verdict on each question. With no questions it still checks the controls, once.
     pub(crate) fn ask(&mut self, questions: &[Question]) -> Result<Vec<Arc<Verdict>>, ConfigFault> {
         let (cache, cache_key) = (&self.prober.cache, self.cache_key());
-        let stored = || cache.read_bytes(&cache_key).and_then(|bytes| Verdicts::from_bytes(&bytes));
+        let stored = || {
+            cache
+                .read_bytes(&cache_key)
+                .and_then(|bytes| Verdicts::from_bytes(&bytes))
+        };
         let known = self.known.take().or_else(stored);
         let is_first_time = known.is_none();
         let mut known = known.unwrap_or_default();
@@ -107,90 +180,189 @@ impl<'a> Session<'a> {
             return Err(fault);
         }
 
-        let keys: Vec<(u128, bool)> = questions.iter().map(|question| self.key(question)).collect();
-        let open = questions.iter().zip(&keys).filter(|(_, (key, _))| !known.by_key.contains_key(key));
-        let open: IndexMap<u128, &Question> = open.map(|(question, (key, _))| (*key, question)).collect();
+        let keys: Vec<(u128, bool)> = questions
+            .iter()
+            .map(|question| self.key(question))
+            .collect();
+        let open = questions
+            .iter()
+            .zip(&keys)
+            .filter(|(_, (key, _))| !known.by_key.contains_key(key));
+        let open: IndexMap<u128, &Question> =
+            open.map(|(question, (key, _))| (*key, question)).collect();
         let mut fresh = IndexMap::new();
         if is_first_time || !open.is_empty() {
             fresh = self.answer(&open).inspect_err(|fault| {
                 if !matches!(fault, ConfigFault::Broken(_)) {
-                    cache.write_bytes(&cache_key, || Verdicts { fault: Some(fault.clone()), ..Verdicts::default() }.to_bytes());
+                    cache.write_bytes(&cache_key, || {
+                        Verdicts {
+                            fault: Some(fault.clone()),
+                            ..Verdicts::default()
+                        }
+                        .to_bytes()
+                    });
                 }
             })?;
         }
-        let verdicts: Vec<_> = keys.iter().map(|(key, _)| fresh.get(key).unwrap_or_else(|| &known.by_key[key]).clone()).collect();
+        let verdicts: Vec<_> = keys
+            .iter()
+            .map(|(key, _)| fresh.get(key).unwrap_or_else(|| &known.by_key[key]).clone())
+            .collect();
 
         if is_first_time || !fresh.is_empty() {
             if known.by_key.len() > MAX_KEPT.max(2 * keys.len()) {
                 known.by_key.clear();
             }
-            let storable = keys.iter().zip(&verdicts).filter(|((_, may_store), verdict)| *may_store && verdict.status != Status::Error);
-            known.by_key.extend(storable.map(|((key, _), verdict)| (*key, verdict.clone())));
+            let storable = keys
+                .iter()
+                .zip(&verdicts)
+                .filter(|((_, may_store), verdict)| *may_store && verdict.status != Status::Error);
+            known
+                .by_key
+                .extend(storable.map(|((key, _), verdict)| (*key, verdict.clone())));
             cache.write_bytes(&cache_key, || known.to_bytes());
         }
         self.known = Some(known);
         Ok(verdicts)
     }
 
-    fn answer(&mut self, open: &IndexMap<u128, &Question>) -> Result<IndexMap<u128, Arc<Verdict>>, ConfigFault> {
-        let mut groups: IndexMap<Setting, Vec<(u128, &Question)>> = IndexMap::from([(Setting::default(), Vec::new())]);
+    fn answer(
+        &mut self,
+        open: &IndexMap<u128, &Question>,
+    ) -> Result<IndexMap<u128, Arc<Verdict>>, ConfigFault> {
+        let mut groups: IndexMap<Setting, Vec<(u128, &Question)>> =
+            IndexMap::from([(Setting::default(), Vec::new())]);
         for (&key, &question) in open {
             let probe = question.probe;
-            let folder = probe.place.folder.as_deref().filter(|_| self.lang.syntax().reads_files(&question.snippet.source));
-            groups.entry((&probe.args, probe.libraries(), folder)).or_default().push((key, question));
+            let folder = probe
+                .place
+                .folder
+                .as_deref()
+                .filter(|_| self.lang.syntax().reads_files(&question.snippet.source));
+            groups
+                .entry((&probe.args, probe.libraries(), folder))
+                .or_default()
+                .push((key, question));
         }
         let groups: Vec<_> = groups.into_iter().collect();
         // The controls ride along with the first group, which has no special setting.
         let mut verdicts = self.answer_group(&groups[0].0, &groups[0].1)?;
         self.trusted = true;
-        for group in self.pool().map(&groups[1..], |(setting, questions)| self.answer_group(setting, questions)) {
+        for group in self.pool().map(&groups[1..], |(setting, questions)| {
+            self.answer_group(setting, questions)
+        }) {
             verdicts.extend(group?);
         }
         Ok(verdicts.into_iter().collect())
     }
 
-    fn answer_group(&self, setting: &Setting, questions: &[(u128, &Question)]) -> Result<Vec<(u128, Arc<Verdict>)>, ConfigFault> {
+    fn answer_group(
+        &self,
+        setting: &Setting,
+        questions: &[(u128, &Question)],
+    ) -> Result<Vec<(u128, Arc<Verdict>)>, ConfigFault> {
         self.prober.ensure_not_hung(&self.tool)?;
-        let wants_text = self.prober.encodings || questions.iter().any(|(_, question)| !question.snippet.expectations.is_empty());
-        let job = Job { probe_args: setting.0, libraries: &setting.1, folder: setting.2, ..self.job(if wants_text { Want::Text } else { Want::Verdict }) };
+        let wants_text = self.prober.encodings
+            || questions
+                .iter()
+                .any(|(_, question)| !question.snippet.expectations.is_empty());
+        let job = Job {
+            probe_args: setting.0,
+            libraries: &setting.1,
+            folder: setting.2,
+            ..self.job(if wants_text {
+                Want::Text
+            } else {
+                Want::Verdict
+            })
+        };
         let controls = (!self.trusted).then(|| self.lang.syntax().controls(&job));
-        let sources: Vec<&str> = questions.iter().map(|(_, question)| &*question.snippet.source).collect();
-        let outcomes = match batch::outcomes(self, &job, &sources, controls.as_ref().map(|[pass, fail]| [&**pass, &**fail])) {
+        let sources: Vec<&str> = questions
+            .iter()
+            .map(|(_, question)| &*question.snippet.source)
+            .collect();
+        let outcomes = match batch::outcomes(
+            self,
+            &job,
+            &sources,
+            controls.as_ref().map(|[pass, fail]| [&**pass, &**fail]),
+        ) {
             Ok(outcomes) => outcomes,
             // The controls have passed without this group's arguments, so only its cells are touched.
-            Err(ConfigFault::Refused(why)) if self.trusted => vec![Outcome::Rejected(vec![Diagnostic::new(why)]); sources.len()],
-            Err(ConfigFault::UnknownTarget(why) | ConfigFault::UnknownFlag(why)) if self.trusted => vec![Outcome::Failed(why); sources.len()],
+            Err(ConfigFault::Refused(why)) if self.trusted => {
+                vec![Outcome::Rejected(vec![Diagnostic::new(why)]); sources.len()]
+            }
+            Err(ConfigFault::UnknownTarget(why) | ConfigFault::UnknownFlag(why))
+                if self.trusted =>
+            {
+                vec![Outcome::Failed(why); sources.len()]
+            }
             Err(fault) => return Err(self.prober.note_fault(&self.tool, fault)),
         };
-        Ok(questions.iter().zip(outcomes).map(|(&(key, question), outcome)| (key, Arc::new(self.verdict(question, outcome)))).collect())
+        Ok(questions
+            .iter()
+            .zip(outcomes)
+            .map(|(&(key, question), outcome)| (key, Arc::new(self.verdict(question, outcome))))
+            .collect())
     }
 
     fn verdict(&self, question: &Question, outcome: Outcome) -> Verdict {
         match outcome {
-            Outcome::Failed(why) => Verdict::not_supported(Status::Error, format!("{} {why}", self.tool.name())),
-            Outcome::Rejected(errors) if question.probe.is_check => Verdict { status: Status::Unsupported, errors, ..Verdict::default() },
-            Outcome::Rejected(mut errors) => Verdict::not_supported(Status::Unsupported, errors.swap_remove(0).message),
+            Outcome::Failed(why) => {
+                Verdict::not_supported(Status::Error, format!("{} {why}", self.tool.name()))
+            }
+            Outcome::Rejected(errors) if question.probe.is_check => Verdict {
+                status: Status::Unsupported,
+                errors,
+                ..Verdict::default()
+            },
+            Outcome::Rejected(mut errors) => {
+                Verdict::not_supported(Status::Unsupported, errors.swap_remove(0).message)
+            }
             Outcome::Accepted(output) => match question.snippet.expectations.check(&output.text) {
                 Err(missed) => Verdict::not_supported(Status::Unsupported, missed),
                 Ok(()) => {
-                    let encoding = self.prober.encodings.then(|| self.lang.syntax().encoding(&output.text)).flatten();
-                    Verdict { status: Status::Supported, errors: Vec::new(), encoding, confirmed: output.confirmed }
+                    let encoding = self
+                        .prober
+                        .encodings
+                        .then(|| self.lang.syntax().encoding(&output.text))
+                        .flatten();
+                    Verdict {
+                        status: Status::Supported,
+                        errors: Vec::new(),
+                        encoding,
+                        confirmed: output.confirmed,
+                    }
                 }
             },
         }
     }
 
     /// Runs one probe's text alone and keeps the output. The inner error is the tool's rejection.
-    pub(crate) fn compile(&mut self, probe: &Probe, want: Want) -> Result<Result<Output, Vec<Diagnostic>>> {
+    pub(crate) fn compile(
+        &mut self,
+        probe: &Probe,
+        want: Want,
+    ) -> Result<Result<Output, Vec<Diagnostic>>> {
         let fault = match self.ask(&[]) {
             Err(fault) => fault,
             Ok(_) => {
                 let libraries = probe.libraries();
-                let job = Job { probe_args: &probe.args, libraries: &libraries, folder: probe.place.folder.as_deref(), ..self.job(want) };
+                let job = Job {
+                    probe_args: &probe.args,
+                    libraries: &libraries,
+                    folder: probe.place.folder.as_deref(),
+                    ..self.job(want)
+                };
                 let joined = self.lang.syntax().join(&job, &[probe.source()]);
                 match self.run(&job, &joined.text) {
                     Run::Accepted(output) => return Ok(Ok(output)),
-                    Run::Rejected { errors, .. } => return Ok(Err(errors.into_iter().map(|error| joined.localise(0, error.diagnostic, self.lang)).collect())),
+                    Run::Rejected { errors, .. } => {
+                        return Ok(Err(errors
+                            .into_iter()
+                            .map(|error| joined.localise(0, error.diagnostic, self.lang))
+                            .collect()));
+                    }
                     Run::Failed(why) => ConfigFault::Broken(why),
                     Run::Config(fault) => fault,
                 }
@@ -198,7 +370,11 @@ impl<'a> Session<'a> {
         };
         match fault {
             ConfigFault::Refused(why) => Ok(Err(vec![Diagnostic::new(why)])),
-            fault => Err(Error::NoVerdict(format!("could not tell for {}: {}", self.config, self.describe(&fault)))),
+            fault => Err(Error::NoVerdict(format!(
+                "could not tell for {}: {}",
+                self.config,
+                self.describe(&fault)
+            ))),
         }
     }
 

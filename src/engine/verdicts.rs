@@ -22,7 +22,11 @@ pub(crate) struct Verdict {
 
 impl Verdict {
     pub(crate) fn not_supported(status: Status, message: impl Into<String>) -> Self {
-        Self { status, errors: vec![Diagnostic::new(message)], ..Self::default() }
+        Self {
+            status,
+            errors: vec![Diagnostic::new(message)],
+            ..Self::default()
+        }
     }
 
     pub(crate) fn is_supported(&self) -> bool {
@@ -54,7 +58,8 @@ impl Verdicts {
             records.extend(key.to_le_bytes());
             records.extend((distinct.insert_full(verdict).0 as u32).to_le_bytes());
         }
-        let mut bytes = serde_json::to_vec(&(&self.fault, distinct)).expect("verdicts always serialise");
+        let mut bytes =
+            serde_json::to_vec(&(&self.fault, distinct)).expect("verdicts always serialise");
         bytes.push(b'\n');
         bytes.extend(records);
         bytes
@@ -66,7 +71,12 @@ impl Verdicts {
         let mut by_key = HashMap::with_capacity(records.len() / RECORD_BYTES);
         for record in records.chunks_exact(RECORD_BYTES) {
             let (key, index) = record.split_at(KEY_BYTES);
-            by_key.insert(u128::from_le_bytes(key.try_into().ok()?), distinct.get(u32::from_le_bytes(index.try_into().ok()?) as usize)?.clone());
+            by_key.insert(
+                u128::from_le_bytes(key.try_into().ok()?),
+                distinct
+                    .get(u32::from_le_bytes(index.try_into().ok()?) as usize)?
+                    .clone(),
+            );
         }
         Some(Self { fault, by_key })
     }

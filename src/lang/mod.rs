@@ -104,7 +104,10 @@ impl Joined {
         let lines = &self.parts[part].lines;
         if error.file.is_none() {
             // An error at the end of the input is placed just past the last line.
-            error.line = error.line.filter(|line| *line >= lines.start).map(|line| line.min(lines.end - 1).max(lines.start) - lines.start + 1);
+            error.line = error
+                .line
+                .filter(|line| *line >= lines.start)
+                .map(|line| line.min(lines.end - 1).max(lines.start) - lines.start + 1);
         }
         error.message = lang.syntax().restore(&error.message);
         error
@@ -113,7 +116,10 @@ impl Joined {
     pub(crate) fn push_snippet(&mut self, source: &str) -> &mut Part {
         let first = self.lines + 1;
         self.push_own(source);
-        self.parts.push(Part { lines: first..self.lines + 1, symbols: Vec::new() });
+        self.parts.push(Part {
+            lines: first..self.lines + 1,
+            symbols: Vec::new(),
+        });
         self.parts.last_mut().expect("one was just added")
     }
 }

@@ -119,9 +119,17 @@ impl Matrix {
 
     /// The first config or cell that is an `error`, as an error.
     pub fn ensure_no_errors(&self) -> crate::Result<()> {
-        for row in self.configs.iter().filter(|row| row.status != RowStatus::UnknownTarget) {
+        for row in self
+            .configs
+            .iter()
+            .filter(|row| row.status != RowStatus::UnknownTarget)
+        {
             row.ensure_ok()?;
-            if let Some((id, _)) = row.results.iter().find(|(_, cell)| cell.status == Status::Error) {
+            if let Some((id, _)) = row
+                .results
+                .iter()
+                .find(|(_, cell)| cell.status == Status::Error)
+            {
                 row.answer(id)?;
             }
         }

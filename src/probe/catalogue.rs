@@ -19,13 +19,23 @@ struct BuiltinFile {
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
 impl BuiltinFile {
-    const fn new(name: &'static str, subjects: &'static [&'static str], text: &'static str) -> Self {
-        Self { name, subjects, text, probes: OnceLock::new() }
+    const fn new(
+        name: &'static str,
+        subjects: &'static [&'static str],
+        text: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            subjects,
+            text,
+            probes: OnceLock::new(),
+        }
     }
 
     fn probes(&self) -> &[Arc<Probe>] {
         self.probes.get_or_init(|| {
-            let probes = file::parse(self.name, self.text, None).expect("the built-in probes are valid");
+            let probes =
+                file::parse(self.name, self.text, None).expect("the built-in probes are valid");
             probes.into_iter().map(Arc::new).collect()
         })
     }
@@ -33,8 +43,14 @@ impl BuiltinFile {
 
 /// The built-in probes whose id could match `pattern`.
 fn builtin(pattern: &str) -> impl Iterator<Item = &'static Arc<Probe>> {
-    let subject = pattern.split('.').next().filter(|subject| !subject.contains(['*', '?']));
-    BUILTIN.iter().filter(move |file| subject.is_none_or(|subject| file.subjects.contains(&subject))).flat_map(BuiltinFile::probes)
+    let subject = pattern
+        .split('.')
+        .next()
+        .filter(|subject| !subject.contains(['*', '?']));
+    BUILTIN
+        .iter()
+        .filter(move |file| subject.is_none_or(|subject| file.subjects.contains(&subject)))
+        .flat_map(BuiltinFile::probes)
 }
 
 /// A set of probes, by id.
@@ -59,7 +75,10 @@ pub struct Catalogue {
 impl Catalogue {
     /// The probes that are compiled in. [`Catalogue::default`] is empty.
     pub fn builtin() -> Self {
-        Self { has_builtin: true, own: BTreeMap::new() }
+        Self {
+            has_builtin: true,
+            own: BTreeMap::new(),
+        }
     }
 
     /// Adds a probe file, or every `.toml` file under a folder. A probe with the id of a built-in
@@ -78,9 +97,16 @@ impl Catalogue {
         let probes: Vec<_> = probes.into_iter().map(Arc::new).collect();
         let earlier = probes.iter().filter_map(|probe| self.own.get(&probe.id));
         // A file that is named twice, or with its folder, says nothing new.
-        let is_repeat = |probe: &Probe| self.own.get(&probe.id).is_some_and(|own| own.place.file == probe.place.file && own.hash() == probe.hash());
-        Error::all(duplicates(earlier.chain(probes.iter().filter(|probe| !is_repeat(probe)))))?;
-        self.own.extend(probes.into_iter().map(|probe| (probe.id.clone(), probe)));
+        let is_repeat = |probe: &Probe| {
+            self.own
+                .get(&probe.id)
+                .is_some_and(|own| own.place.file == probe.place.file && own.hash() == probe.hash())
+        };
+        Error::all(duplicates(
+            earlier.chain(probes.iter().filter(|probe| !is_repeat(probe))),
+        ))?;
+        self.own
+            .extend(probes.into_iter().map(|probe| (probe.id.clone(), probe)));
         Ok(())
     }
 
@@ -90,15 +116,26 @@ impl Catalogue {
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<Arc<Probe>> {
-        self.own.get(id).or_else(|| self.builtin_matching(id).find(|probe| *probe.id == *id)).cloned()
+        self.own
+            .get(id)
+            .or_else(|| self.builtin_matching(id).find(|probe| *probe.id == *id))
+            .cloned()
     }
 
     fn builtin_matching<'a>(&'a self, pattern: &'a str) -> impl Iterator<Item = &'a Arc<Probe>> {
-        self.has_builtin.then(|| builtin(pattern)).into_iter().flatten().map(|probe| &*probe)
+        self.has_builtin
+            .then(|| builtin(pattern))
+            .into_iter()
+            .flatten()
+            .map(|probe| &*probe)
     }
 
     fn unknown(&self, id: &str) -> Error {
-        Error::unknown("probe", id, self.probes().iter().map(|probe| probe.id.clone()))
+        Error::unknown(
+            "probe",
+            id,
+            self.probes().iter().map(|probe| probe.id.clone()),
+        )
     }
 
     /// Every probe, sorted by id.
@@ -109,7 +146,10 @@ impl Catalogue {
     fn matching(&self, pattern: &str) -> BTreeMap<Arc<str>, Arc<Probe>> {
         let glob = WildMatch::new(pattern);
         let candidates = self.builtin_matching(pattern).chain(self.own.values());
-        candidates.filter(|probe| glob.matches(&probe.id)).map(|probe| (probe.id.clone(), probe.clone())).collect()
+        candidates
+            .filter(|probe| glob.matches(&probe.id))
+            .map(|probe| (probe.id.clone(), probe.clone()))
+            .collect()
     }
 
     /// The probes whose id matches one of the globs. A subject alone, such as `dpp`, stands for all
@@ -124,12 +164,24 @@ impl Catalogue {
             }
             if found.is_empty() {
                 let probes = self.probes();
-                let subjects = probes.iter().map(|probe| format!("{}.*", crate::Matrix::subject(&probe.id)));
-                return Err(Error::unknown("probe", pattern, probes.iter().map(|probe| probe.id.to_string()).chain(subjects)));
+                let subjects = probes
+                    .iter()
+                    .map(|probe| format!("{}.*", crate::Matrix::subject(&probe.id)));
+                return Err(Error::unknown(
+                    "probe",
+                    pattern,
+                    probes
+                        .iter()
+                        .map(|probe| probe.id.to_string())
+                        .chain(subjects),
+                ));
             }
             own.append(&mut found);
         }
-        Ok(Self { has_builtin: false, own })
+        Ok(Self {
+            has_builtin: false,
+            own,
+        })
     }
 
     /// Every probe as it was written, the built-in ones with their repeats, for lint.
@@ -141,7 +193,13 @@ impl Catalogue {
 impl FromIterator<Arc<Probe>> for Catalogue {
     /// Of probes with the same id, the last is kept.
     fn from_iter<I: IntoIterator<Item = Arc<Probe>>>(probes: I) -> Self {
-        Self { has_builtin: false, own: probes.into_iter().map(|probe| (probe.id.clone(), probe)).collect() }
+        Self {
+            has_builtin: false,
+            own: probes
+                .into_iter()
+                .map(|probe| (probe.id.clone(), probe))
+                .collect(),
+        }
     }
 }
 
@@ -150,7 +208,12 @@ pub(crate) fn duplicates<'a>(probes: impl IntoIterator<Item = &'a Arc<Probe>>) -
     let mut first = BTreeMap::new();
     let repeats = probes.into_iter().filter_map(|probe| {
         let earlier: &Arc<Probe> = first.entry(&probe.id).or_insert(probe);
-        (!Arc::ptr_eq(earlier, probe)).then(|| probe.fault(format!("duplicate id, first used at {}:{}", earlier.place.file, earlier.place.line)))
+        (!Arc::ptr_eq(earlier, probe)).then(|| {
+            probe.fault(format!(
+                "duplicate id, first used at {}:{}",
+                earlier.place.file, earlier.place.line
+            ))
+        })
     });
     repeats.collect()
 }
@@ -160,14 +223,19 @@ pub(crate) fn read_path(path: &Path) -> Result<Vec<Probe>> {
     let (mut probes, mut errors) = (Vec::new(), Vec::new());
     for file in probe_files(path)? {
         let text = crate::read_source(&file);
-        match text.and_then(|text| file::parse(&file.display().to_string(), &text, super::folder_of(&file))) {
+        match text.and_then(|text| {
+            file::parse(&file.display().to_string(), &text, super::folder_of(&file))
+        }) {
             Ok(parsed) => probes.extend(parsed),
             Err(error) => errors.push(error),
         }
     }
     Error::all(errors)?;
     if probes.is_empty() {
-        return Err(Error::Invalid(format!("{} holds no [[probe]]", path.display())));
+        return Err(Error::Invalid(format!(
+            "{} holds no [[probe]]",
+            path.display()
+        )));
     }
     Ok(probes)
 }
@@ -182,7 +250,12 @@ fn probe_files(path: &Path) -> Result<Vec<PathBuf>> {
         let path = entry.path();
         // Hidden files are editors' and macOS's leavings.
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        if !is_hidden && (path.is_dir() || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))) {
+        if !is_hidden
+            && (path.is_dir()
+                || path
+                    .extension()
+                    .is_some_and(|extension| extension.eq_ignore_ascii_case("toml")))
+        {
             files.extend(probe_files(&path)?);
         }
     }
@@ -196,7 +269,11 @@ fn every_builtin_probe_is_found_through_the_index() {
     let probes = Catalogue::builtin_as_written();
     assert!(probes.len() > 250);
     for probe in probes {
-        assert!(catalogue.find(&probe.id).is_some(), "write `id = \"{}\"` at the start of a line", probe.id);
+        assert!(
+            catalogue.find(&probe.id).is_some(),
+            "write `id = \"{}\"` at the start of a line",
+            probe.id
+        );
         assert!(!probe.doc.is_empty(), "{} has no doc", probe.id);
     }
 }

@@ -25,7 +25,12 @@ struct File {
 pub(super) fn parse(name: &str, text: &str, folder: Option<Arc<Path>>) -> Result<Vec<Probe>> {
     let file: File = crate::text::parse_toml(name, text)?;
     let (mut probes, mut errors) = (Vec::new(), Vec::new());
-    let mut place = Place { file: name.into(), line: 1, column: 1, folder };
+    let mut place = Place {
+        file: name.into(),
+        line: 1,
+        column: 1,
+        folder,
+    };
     let mut line_start = 0;
     for entry in file.probe {
         // Counting on from the entry before keeps a long file linear.
@@ -38,9 +43,16 @@ pub(super) fn parse(name: &str, text: &str, folder: Option<Arc<Path>>) -> Result
         definition.lang = definition.lang.or(file.lang);
         definition.families = definition.families.or_else(|| file.families.clone());
         let id = definition.id.clone();
-        match check(&mut definition).and_then(|()| expand(definition, &place, MAX_PROBES - probes.len())) {
+        match check(&mut definition)
+            .and_then(|()| expand(definition, &place, MAX_PROBES - probes.len()))
+        {
             Ok(expanded) => probes.extend(expanded),
-            Err(why) => errors.push(Error::At { file: name.into(), line: place.line, column, message: format!("`{id}`: {why}") }),
+            Err(why) => errors.push(Error::At {
+                file: name.into(),
+                line: place.line,
+                column,
+                message: format!("`{id}`: {why}"),
+            }),
         }
     }
     Error::all(errors)?;
@@ -50,10 +62,15 @@ pub(super) fn parse(name: &str, text: &str, folder: Option<Arc<Path>>) -> Result
 /// Checks what the types cannot, and gives every probe the same shape: a list of variants.
 fn check(definition: &mut Definition) -> Result<(), String> {
     for (index, variant) in definition.variant.iter_mut().enumerate() {
-        variant.name.get_or_insert_with(|| (index + 1).to_string().into());
+        variant
+            .name
+            .get_or_insert_with(|| (index + 1).to_string().into());
     }
     match (definition.source.take(), definition.variant.is_empty()) {
-        (Some(source), true) => definition.variant.push(Variant { source, ..Variant::default() }),
+        (Some(source), true) => definition.variant.push(Variant {
+            source,
+            ..Variant::default()
+        }),
         (None, false) => {}
         (Some(_), false) => return Err("give `source` or `variant`, not both".into()),
         (None, true) => return Err("it needs a `source` or a `variant`".into()),
@@ -64,31 +81,60 @@ fn check(definition: &mut Definition) -> Result<(), String> {
     if definition.limit.is_some() && definition.operands.is_some() {
         return Err("an operation cannot have a `limit`".into());
     }
-    if definition.operands.is_none() && (!definition.optional.is_empty() || definition.harness.is_some()) {
-        return Err("`optional` and `harness` are for operations; add `operands`, which may be `{}`".into());
+    if definition.operands.is_none()
+        && (!definition.optional.is_empty() || definition.harness.is_some())
+    {
+        return Err(
+            "`optional` and `harness` are for operations; add `operands`, which may be `{}`".into(),
+        );
     }
     let mut later = HashSet::new();
     for variant in definition.variant.iter().rev() {
         let name = variant.label();
-        check_variant(definition, variant, &later).map_err(|why| format!("variant `{name}`: {why}"))?;
+        check_variant(definition, variant, &later)
+            .map_err(|why| format!("variant `{name}`: {why}"))?;
         later.insert(name);
     }
     Ok(())
 }
 
-fn check_variant(definition: &Definition, variant: &Variant, later: &HashSet<&str>) -> Result<(), String> {
+fn check_variant(
+    definition: &Definition,
+    variant: &Variant,
+    later: &HashSet<&str>,
+) -> Result<(), String> {
     if later.contains(variant.label()) {
         return Err("the name is used twice".into());
     }
-    if let Some(name) = variant.supersedes.iter().find(|name| !later.contains(&***name)) {
+    if let Some(name) = variant
+        .supersedes
+        .iter()
+        .find(|name| !later.contains(&***name))
+    {
         return Err(Error::unknown("later variant", name, later).to_string());
     }
-    let operands = || definition.operands.iter().flatten().chain(&definition.optional).map(|(name, _)| name);
-    if let Some(name) = variant.operands.keys().find(|name| !operands().any(|known| known == *name)) {
+    let operands = || {
+        definition
+            .operands
+            .iter()
+            .flatten()
+            .chain(&definition.optional)
+            .map(|(name, _)| name)
+    };
+    if let Some(name) = variant
+        .operands
+        .keys()
+        .find(|name| !operands().any(|known| known == *name))
+    {
         return Err(Error::unknown("operand", name, operands()).to_string());
     }
-    if let Some(name) = operands().chain(variant.scratch.keys()).find(|name| !is_word(name)) {
-        return Err(format!("the operand name `{name}` is not made of letters, digits and `_`"));
+    if let Some(name) = operands()
+        .chain(variant.scratch.keys())
+        .find(|name| !is_word(name))
+    {
+        return Err(format!(
+            "the operand name `{name}` is not made of letters, digits and `_`"
+        ));
     }
     if let Some(when) = &variant.when {
         Expression::parse(when).map_err(|error| error.to_string())?;
@@ -97,13 +143,21 @@ fn check_variant(definition: &Definition, variant: &Variant, later: &HashSet<&st
 }
 
 fn is_word(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    !name.is_empty()
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn expand(definition: Definition, place: &Place, room: usize) -> Result<Vec<Probe>, String> {
     let lang = definition.lang.ok_or("it needs a `lang`")?;
-    let count = definition.params.values().try_fold(1usize, |count, values| count.checked_mul(values.len()));
-    let count = count.filter(|&count| count <= room).ok_or(format!("its parameters pass the limit of {MAX_PROBES} probes a file"))?;
+    let count = definition
+        .params
+        .values()
+        .try_fold(1usize, |count, values| count.checked_mul(values.len()));
+    let count = count.filter(|&count| count <= room).ok_or(format!(
+        "its parameters pass the limit of {MAX_PROBES} probes a file"
+    ))?;
     if count == 0 {
         return Err("a parameter has no values".into());
     }
@@ -121,15 +175,33 @@ fn expand(definition: Definition, place: &Place, room: usize) -> Result<Vec<Prob
     Ok(probes)
 }
 
-fn instance(definition: &Arc<Definition>, lang: Lang, params: BTreeMap<String, serde_json::Value>, place: &Place) -> Result<Probe, String> {
+fn instance(
+    definition: &Arc<Definition>,
+    lang: Lang,
+    params: BTreeMap<String, serde_json::Value>,
+    place: &Place,
+) -> Result<Probe, String> {
     let scope = jinja::param_scope(&params);
-    let fill = |text: &String| if params.is_empty() { Ok(text.clone()) } else { jinja::render(text, &scope) };
+    let fill = |text: &String| {
+        if params.is_empty() {
+            Ok(text.clone())
+        } else {
+            jinja::render(text, &scope)
+        }
+    };
     let mut id = fill(&definition.id)?;
     if !definition.id.contains('{') {
-        id.extend(definition.params.keys().map(|name| format!(".{}", scope[name])));
+        id.extend(
+            definition
+                .params
+                .keys()
+                .map(|name| format!(".{}", scope[name])),
+        );
     }
     if !id.split(['.', '-']).all(is_word) {
-        return Err(format!("the id `{id}` is not made of letters, digits and `_`, in parts joined by dots"));
+        return Err(format!(
+            "the id `{id}` is not made of letters, digits and `_`, in parts joined by dots"
+        ));
     }
     Ok(Probe {
         doc: fill(&definition.doc)?,

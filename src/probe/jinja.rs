@@ -15,7 +15,11 @@ pub(crate) type Scope = BTreeMap<String, Value>;
 
 pub(crate) fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
-    let syntax = minijinja::syntax::SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    let syntax = minijinja::syntax::SyntaxConfig::builder()
+        .trim_blocks(true)
+        .lstrip_blocks(true)
+        .keep_trailing_newline(true)
+        .build();
     environment.set_syntax(syntax.expect("the default delimiters are valid"));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
@@ -41,24 +45,41 @@ pub(crate) fn protect_vectors(source: &str) -> Cow<'_, str> {
     let mut is_raw = false;
     for (at, _) in source.match_indices("{%") {
         let rest = &source[at + 2..];
-        let word = |text: &'_ str| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default().to_owned();
+        let word = |text: &'_ str| {
+            text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .next()
+                .unwrap_or_default()
+                .to_owned()
+        };
         match word(rest.trim_start_matches(['-', '+', ' '])).as_str() {
             "raw" => is_raw = true,
             "endraw" => is_raw = false,
             _ => {}
         }
         let name = word(rest);
-        if !is_raw && !name.is_empty() && !STATEMENTS.split_whitespace().any(|statement| statement == name) {
+        if !is_raw
+            && !name.is_empty()
+            && !STATEMENTS
+                .split_whitespace()
+                .any(|statement| statement == name)
+        {
             protected += &source[copied..at];
             protected += "{{ '{%' }}";
             copied = at + 2;
         }
     }
-    if copied == 0 { source.into() } else { (protected + &source[copied..]).into() }
+    if copied == 0 {
+        source.into()
+    } else {
+        (protected + &source[copied..]).into()
+    }
 }
 
 pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
-    ENVIRONMENT.template_from_str(&protect_vectors(source)).map(drop).map_err(|error| describe_at_line(&error))
+    ENVIRONMENT
+        .template_from_str(&protect_vectors(source))
+        .map(drop)
+        .map_err(|error| describe_at_line(&error))
 }
 
 pub(crate) fn render(source: &str, scope: &Scope) -> Result<String, String> {
@@ -67,10 +88,15 @@ pub(crate) fn render(source: &str, scope: &Scope) -> Result<String, String> {
     }
     let source = protect_vectors(source);
     let template = ENVIRONMENT.template_from_str(&source);
-    template.and_then(|template| render_within_limit(&template, scope.clone().into())).map_err(|error| describe_at_line(&error))
+    template
+        .and_then(|template| render_within_limit(&template, scope.clone().into()))
+        .map_err(|error| describe_at_line(&error))
 }
 
-pub(crate) fn render_within_limit(template: &minijinja::Template, context: Value) -> Result<String, minijinja::Error> {
+pub(crate) fn render_within_limit(
+    template: &minijinja::Template,
+    context: Value,
+) -> Result<String, minijinja::Error> {
     struct Bounded(Vec<u8>);
     impl std::io::Write for Bounded {
         fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
@@ -93,7 +119,10 @@ pub(crate) fn describe(error: &minijinja::Error) -> String {
     let quoted = || error.template_source()?.get(error.range()?);
     match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => format!("the template passes the limit of {MAX_STEPS} steps"),
-        (ErrorKind::WriteFailure, _) => format!("the template's output passes the limit of {} MiB", crate::text::MAX_SOURCE_BYTES >> 20),
+        (ErrorKind::WriteFailure, _) => format!(
+            "the template's output passes the limit of {} MiB",
+            crate::text::MAX_SOURCE_BYTES >> 20
+        ),
         (ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
         (kind, Some(detail)) => format!("{kind}: {detail}"),
         (kind, None) => quoted().map_or(kind.to_string(), |text| format!("{kind} in `{text}`")),
@@ -112,7 +141,12 @@ pub(crate) fn config_scope(config: &Config) -> Scope {
     let mut scope = Scope::new();
     scope.insert("target".into(), Value::from_pairs(config.target_values()));
     scope.insert("flags".into(), Serde(config.flags()).into());
-    scope.extend(config.flag("wave").and_then(|wave| wave.parse::<i64>().ok()).map(|wave| ("wave".into(), wave.into())));
+    scope.extend(
+        config
+            .flag("wave")
+            .and_then(|wave| wave.parse::<i64>().ok())
+            .map(|wave| ("wave".into(), wave.into())),
+    );
     scope
 }
 
@@ -121,7 +155,10 @@ pub(super) fn param_scope(params: &BTreeMap<String, serde_json::Value>) -> Scope
         serde_json::Value::Object(_) => Value::from_object(Named(Serde(param).into())),
         _ => Serde(param).into(),
     };
-    params.iter().map(|(name, param)| (name.clone(), value(param))).collect()
+    params
+        .iter()
+        .map(|(name, param)| (name.clone(), value(param)))
+        .collect()
 }
 
 /// A parameter that is a table, and prints as its `name`.
@@ -130,7 +167,10 @@ struct Named(Value);
 
 impl Object for Named {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        self.0.get_item(key).ok().filter(|value| !value.is_undefined())
+        self.0
+            .get_item(key)
+            .ok()
+            .filter(|value| !value.is_undefined())
     }
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
@@ -138,6 +178,11 @@ impl Object for Named {
     }
 
     fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}", self.get_value(&"name".into()).unwrap_or_else(|| self.0.clone()))
+        write!(
+            f,
+            "{}",
+            self.get_value(&"name".into())
+                .unwrap_or_else(|| self.0.clone())
+        )
     }
 }

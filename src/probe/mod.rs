@@ -48,10 +48,24 @@ pub(crate) struct Place {
 impl Probe {
     /// A snippet or a whole kernel to check, as it is. `name` is its id in the matrix.
     pub fn from_text(name: &str, lang: Lang, source: impl Into<String>) -> Self {
-        let variant = Variant { source: source.into(), ..Variant::default() };
-        let definition = Definition { variant: vec![variant], ..Definition::default() };
-        let place = Place { file: name.into(), line: 1, column: 1, folder: None };
-        Self { is_check: true, ..Self::new(name, lang, Arc::new(definition), place) }
+        let variant = Variant {
+            source: source.into(),
+            ..Variant::default()
+        };
+        let definition = Definition {
+            variant: vec![variant],
+            ..Definition::default()
+        };
+        let place = Place {
+            file: name.into(),
+            line: 1,
+            column: 1,
+            folder: None,
+        };
+        Self {
+            is_check: true,
+            ..Self::new(name, lang, Arc::new(definition), place)
+        }
     }
 
     /// A file to check. Its name gives the language unless `lang` does, and its folder is searched
@@ -60,15 +74,26 @@ impl Probe {
         let path = path.as_ref();
         let source = crate::read_source(path)?;
         let name = path.display().to_string();
-        let lang = lang.or(Lang::of_file(path)).ok_or_else(|| Error::Invalid(format!("the name {name} does not tell its language; give --lang")))?;
+        let lang = lang.or(Lang::of_file(path)).ok_or_else(|| {
+            Error::Invalid(format!(
+                "the name {name} does not tell its language; give --lang"
+            ))
+        })?;
         Ok(Self::from_text(&name, lang, source).beside(path))
     }
 
     /// The same probe, linked with bitcode libraries: `libdevice`, or paths.
-    pub fn with_libraries(mut self, libraries: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
+    pub fn with_libraries(
+        mut self,
+        libraries: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<Self> {
         for library in libraries {
             let library = library.as_ref();
-            let library = if library == LIBDEVICE { library.into() } else { library.canonicalize().map_err(Error::io(library))? };
+            let library = if library == LIBDEVICE {
+                library.into()
+            } else {
+                library.canonicalize().map_err(Error::io(library))?
+            };
             Arc::make_mut(&mut self.definition).libraries.push(library);
         }
         Ok(self)
@@ -83,7 +108,18 @@ impl Probe {
     fn new(id: &str, lang: Lang, definition: Arc<Definition>, place: Place) -> Self {
         let fixed = definition.variant.iter().map(|_| OnceLock::new()).collect();
         let (doc, args, params) = Default::default();
-        Self { id: id.into(), lang, doc, args, same_as: None, definition, params, place, is_check: false, fixed }
+        Self {
+            id: id.into(),
+            lang,
+            doc,
+            args,
+            same_as: None,
+            definition,
+            params,
+            place,
+            is_check: false,
+            fixed,
+        }
     }
 
     /// Its id.
@@ -113,7 +149,12 @@ impl Probe {
 
     /// Whether it is a question for this family of targets.
     pub fn applies_to(&self, family: Family) -> bool {
-        self.lang.families().contains(&family) && self.definition.families.as_ref().is_none_or(|families| families.contains(&family))
+        self.lang.families().contains(&family)
+            && self
+                .definition
+                .families
+                .as_ref()
+                .is_none_or(|families| families.contains(&family))
     }
 
     pub(crate) fn variants(&self) -> &[Variant] {
@@ -132,14 +173,22 @@ impl Probe {
     /// Changes when anything that could change an answer does. Saved matrices hold it, so it must
     /// stay the same from release to release.
     pub(crate) fn hash(&self) -> String {
-        let json = serde_json::to_vec(&(self.lang, &self.definition, &self.params)).unwrap_or_default();
+        let json =
+            serde_json::to_vec(&(self.lang, &self.definition, &self.params)).unwrap_or_default();
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&json))
     }
 
     /// A fault in this probe, at the place where it was written.
     pub(crate) fn fault(&self, message: impl std::fmt::Display) -> Error {
-        let Place { file, line, column, .. } = &self.place;
-        Error::At { file: file.to_string(), line: *line, column: *column, message: format!("`{}`: {message}", self.id) }
+        let Place {
+            file, line, column, ..
+        } = &self.place;
+        Error::At {
+            file: file.to_string(),
+            line: *line,
+            column: *column,
+            message: format!("`{}`: {message}", self.id),
+        }
     }
 }
 

@@ -19,7 +19,11 @@ pub(crate) struct Snippet {
 
 impl Snippet {
     pub(crate) fn new(source: &str, expectations: Expectations) -> Self {
-        Self { key: crate::text::digest(&(source, &expectations)), source: source.into(), expectations: Arc::new(expectations) }
+        Self {
+            key: crate::text::digest(&(source, &expectations)),
+            source: source.into(),
+            expectations: Arc::new(expectations),
+        }
     }
 }
 
@@ -34,7 +38,12 @@ pub(crate) enum Unasked {
 
 impl Probe {
     /// The snippet for one variant, with its example operands. `n` is for a limit.
-    pub(crate) fn snippet(&self, index: usize, config: &Config, n: Option<i64>) -> Result<Snippet, Unasked> {
+    pub(crate) fn snippet(
+        &self,
+        index: usize,
+        config: &Config,
+        n: Option<i64>,
+    ) -> Result<Snippet, Unasked> {
         let variant = &self.variants()[index];
         if let Some(when) = &variant.when {
             self.check_guard(when, config)?;
@@ -42,26 +51,53 @@ impl Probe {
         if let Some(snippet) = self.fixed[index].get() {
             return Ok(snippet.clone());
         }
-        let texts = || self.templates(variant).filter(|_| self.definition.is_template());
-        let varies = n.is_some() || texts().any(|text| ["wave", "flags", "target"].iter().any(|name| text.contains(name)));
+        let texts = || {
+            self.templates(variant)
+                .filter(|_| self.definition.is_template())
+        };
+        let varies = n.is_some()
+            || texts().any(|text| {
+                ["wave", "flags", "target"]
+                    .iter()
+                    .any(|name| text.contains(name))
+            });
         if let Some(fact) = texts().find_map(|text| missing_fact(text, config)) {
             return Err(Unasked::NeedsFact(fact.into()));
         }
-        let source = self.probed_text(variant, config, n).map_err(|why| Unasked::Faulty(self.fault(why)))?;
+        let source = self
+            .probed_text(variant, config, n)
+            .map_err(|why| Unasked::Faulty(self.fault(why)))?;
         let snippet = Snippet::new(&source, self.expectations(variant));
-        Ok(if varies { snippet } else { self.fixed[index].get_or_init(|| snippet).clone() })
+        Ok(if varies {
+            snippet
+        } else {
+            self.fixed[index].get_or_init(|| snippet).clone()
+        })
     }
 
     /// The code of one variant for the given operands, and the declarations that it needs.
-    pub(crate) fn emit(&self, variant: &Variant, config: &Config, operands: Scope) -> Result<(String, String), String> {
+    pub(crate) fn emit(
+        &self,
+        variant: &Variant,
+        config: &Config,
+        operands: Scope,
+    ) -> Result<(String, String), String> {
         if !self.definition.is_template() {
-            return Ok((variant.source.trim_end().into(), variant.declarations.clone().unwrap_or_default()));
+            return Ok((
+                variant.source.trim_end().into(),
+                variant.declarations.clone().unwrap_or_default(),
+            ));
         }
         let scope = self.scope(config, operands);
-        let declarations = jinja::render(variant.declarations.as_deref().unwrap_or_default(), &scope)?;
+        let declarations =
+            jinja::render(variant.declarations.as_deref().unwrap_or_default(), &scope)?;
         // A helper that gave nothing leaves an empty line.
         let code = jinja::render(&variant.source, &scope)?;
-        let lines: Vec<&str> = code.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+        let lines: Vec<&str> = code
+            .lines()
+            .map(str::trim_end)
+            .filter(|line| !line.is_empty())
+            .collect();
         Ok((lines.join("\n"), declarations))
     }
 
@@ -69,12 +105,20 @@ impl Probe {
     pub(crate) fn examples(&self, variant: &Variant) -> Result<Scope, String> {
         let definition = &self.definition;
         let params = jinja::param_scope(&self.params);
-        let examples = definition.operands.iter().flatten().chain(&definition.optional).chain(&variant.operands).chain(&variant.scratch);
+        let examples = definition
+            .operands
+            .iter()
+            .flatten()
+            .chain(&definition.optional)
+            .chain(&variant.operands)
+            .chain(&variant.scratch);
         let fill = |example: &crate::Fact| match example.as_str() {
             Some(text) if !params.is_empty() => jinja::render(text, &params).map(Into::into),
             _ => Ok(example.into()),
         };
-        examples.map(|(name, example)| Ok((name.clone(), fill(example)?))).collect()
+        examples
+            .map(|(name, example)| Ok((name.clone(), fill(example)?)))
+            .collect()
     }
 
     fn scope(&self, config: &Config, operands: Scope) -> Scope {
@@ -84,7 +128,12 @@ impl Probe {
         scope
     }
 
-    fn probed_text(&self, variant: &Variant, config: &Config, n: Option<i64>) -> Result<String, String> {
+    fn probed_text(
+        &self,
+        variant: &Variant,
+        config: &Config,
+        n: Option<i64>,
+    ) -> Result<String, String> {
         if !self.definition.is_template() && variant.declarations.is_none() {
             return Ok(variant.source.clone());
         }
@@ -93,7 +142,10 @@ impl Probe {
         let (body, declarations) = self.emit(variant, config, operands.clone())?;
         match &self.definition.harness {
             Some(harness) => {
-                operands.extend([("body".into(), body.into()), ("declarations".into(), declarations.into())]);
+                operands.extend([
+                    ("body".into(), body.into()),
+                    ("declarations".into(), declarations.into()),
+                ]);
                 jinja::render(harness, &self.scope(config, operands))
             }
             None if declarations.is_empty() => Ok(body),
@@ -114,7 +166,9 @@ impl Probe {
         let value = Expression::parse(when).and_then(|expression| {
             expression.evaluate(|name| {
                 let unknown = || Error::unknown("flag or fact", &name.text, config.value_names());
-                param(&name.text).or_else(|| config.value(name)).ok_or_else(unknown)
+                param(&name.text)
+                    .or_else(|| config.value(name))
+                    .ok_or_else(unknown)
             })
         });
         match value {
@@ -134,8 +188,15 @@ impl Probe {
         };
         if !expectations.is_empty() {
             for (name, value) in jinja::param_scope(&self.params) {
-                for field in self.params[&name].as_object().into_iter().flat_map(|table| table.keys()) {
-                    expectations.defined.insert(format!("{name}.{field}"), value.get_attr(field).unwrap_or_default().to_string());
+                for field in self.params[&name]
+                    .as_object()
+                    .into_iter()
+                    .flat_map(|table| table.keys())
+                {
+                    expectations.defined.insert(
+                        format!("{name}.{field}"),
+                        value.get_attr(field).unwrap_or_default().to_string(),
+                    );
                 }
                 expectations.defined.insert(name, value.to_string());
             }
@@ -144,7 +205,9 @@ impl Probe {
     }
 
     fn templates<'a>(&'a self, variant: &'a Variant) -> impl Iterator<Item = &'a String> {
-        std::iter::once(&variant.source).chain(&variant.declarations).chain(&self.definition.harness)
+        std::iter::once(&variant.source)
+            .chain(&variant.declarations)
+            .chain(&self.definition.harness)
     }
 
     /// Finds faults in templates and patterns when the file is read, whichever targets are probed.
@@ -152,7 +215,8 @@ impl Probe {
         for variant in self.variants() {
             self.expectations(variant).validate()?;
             if self.definition.is_template() {
-                self.templates(variant).try_for_each(|text| jinja::check_syntax(text))?;
+                self.templates(variant)
+                    .try_for_each(|text| jinja::check_syntax(text))?;
             }
         }
         Ok(())
@@ -162,8 +226,12 @@ impl Probe {
 /// A fact that `text` reads as `target.NAME`, with no test or default, and that the target lacks.
 fn missing_fact<'a>(text: &'a str, config: &Config) -> Option<&'a str> {
     text.split("target.").skip(1).find_map(|rest| {
-        let (fact, after) = rest.split_at(rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(rest.len()));
-        let is_optional = text.contains(&format!("target.{fact} is ")) || after.trim_start_matches([' ', '|']).starts_with("default");
+        let (fact, after) = rest.split_at(
+            rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .unwrap_or(rest.len()),
+        );
+        let is_optional = text.contains(&format!("target.{fact} is "))
+            || after.trim_start_matches([' ', '|']).starts_with("default");
         (!fact.is_empty() && !is_optional && config.target_value(fact).is_none()).then_some(fact)
     })
 }

@@ -41,18 +41,31 @@ impl Expression {
                 _ if token.starts_with(is_word) => {
                     let before = tokens[..index].iter().rev().find(|token| **token != "(");
                     let after = tokens[index + 1..].iter().find(|token| **token != ")");
-                    let is_operator = |token: &&str| *token == "in" || *token != "!" && token.starts_with(|c| "<>=!+-*/%[]~,".contains(c));
-                    let wants_value = before.into_iter().chain(after).any(is_operator) || after == Some(&"not");
+                    let is_operator = |token: &&str| {
+                        *token == "in"
+                            || *token != "!" && token.starts_with(|c| "<>=!+-*/%[]~,".contains(c))
+                    };
+                    let wants_value =
+                        before.into_iter().chain(after).any(is_operator) || after == Some(&"not");
                     jinja += &format!("name{}", names.len());
-                    names.push(Name { text: token.into(), wants_value });
+                    names.push(Name {
+                        text: token.into(),
+                        wants_value,
+                    });
                 }
                 _ => jinja += token,
             }
             jinja.push(' ');
         }
-        let expression = Self { text: text.trim().into(), jinja, names };
+        let expression = Self {
+            text: text.trim().into(),
+            jinja,
+            names,
+        };
         if !expression.is_one_name() {
-            jinja::ENVIRONMENT.compile_expression(&expression.jinja).map_err(|error| expression.fault(&error))?;
+            jinja::ENVIRONMENT
+                .compile_expression(&expression.jinja)
+                .map_err(|error| expression.fault(&error))?;
         }
         Ok(expression)
     }
@@ -72,8 +85,15 @@ impl Expression {
         if self.is_one_name() {
             return Ok(values.remove(0));
         }
-        let scope = Value::from_pairs(values.iter().enumerate().map(|(index, value)| (format!("name{index}"), value.clone())));
-        let value = jinja::ENVIRONMENT.compile_expression(&self.jinja).and_then(|compiled| compiled.eval(scope));
+        let scope = Value::from_pairs(
+            values
+                .iter()
+                .enumerate()
+                .map(|(index, value)| (format!("name{index}"), value.clone())),
+        );
+        let value = jinja::ENVIRONMENT
+            .compile_expression(&self.jinja)
+            .and_then(|compiled| compiled.eval(scope));
         value.map_err(|error| match values.iter().position(Value::is_undefined) {
             Some(index) if error.kind() == minijinja::ErrorKind::UndefinedError => {
                 let name = &self.names[index].text;
@@ -84,7 +104,11 @@ impl Expression {
     }
 
     fn fault(&self, error: &minijinja::Error) -> Error {
-        Error::Invalid(format!("in the expression `{}`: {}", self.text, jinja::describe(error)))
+        Error::Invalid(format!(
+            "in the expression `{}`: {}",
+            self.text,
+            jinja::describe(error)
+        ))
     }
 }
 
@@ -94,7 +118,10 @@ fn is_word(c: char) -> bool {
 
 pub(super) fn is_number(token: &str) -> bool {
     let is_digits = |text: &str, radix| !text.is_empty() && text.chars().all(|c| c.is_digit(radix));
-    token.strip_prefix("0x").is_some_and(|hex| is_digits(hex, 16)) || token.splitn(2, '.').all(|part| is_digits(part, 10))
+    token
+        .strip_prefix("0x")
+        .is_some_and(|hex| is_digits(hex, 16))
+        || token.splitn(2, '.').all(|part| is_digits(part, 10))
 }
 
 fn tokens(text: &str) -> Vec<&str> {
@@ -104,10 +131,21 @@ fn tokens(text: &str) -> Vec<&str> {
         let length = match first {
             '"' | '\'' => rest[1..].find(first).map_or(rest.len(), |end| end + 2),
             _ if is_word(first) => {
-                let joins = |at: usize, c| "-.".contains(c) && rest[at + 1..].starts_with(is_word) && (c == '.' || !is_number(&rest[..at]));
-                rest.char_indices().find(|&(at, c)| !is_word(c) && !joins(at, c)).map_or(rest.len(), |(at, _)| at)
+                let joins = |at: usize, c| {
+                    "-.".contains(c)
+                        && rest[at + 1..].starts_with(is_word)
+                        && (c == '.' || !is_number(&rest[..at]))
+                };
+                rest.char_indices()
+                    .find(|&(at, c)| !is_word(c) && !joins(at, c))
+                    .map_or(rest.len(), |(at, _)| at)
             }
-            _ if ["&&", "||", "==", "!=", "<=", ">=", "//", "**"].iter().any(|pair| rest.starts_with(pair)) => 2,
+            _ if ["&&", "||", "==", "!=", "<=", ">=", "//", "**"]
+                .iter()
+                .any(|pair| rest.starts_with(pair)) =>
+            {
+                2
+            }
             _ => first.len_utf8(),
         };
         tokens.push(&rest[..length]);

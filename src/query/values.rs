@@ -23,24 +23,37 @@ impl Config {
     }
 
     pub(crate) fn target_values(&self) -> impl Iterator<Item = (&str, Value)> {
-        let names = IDENTITY.into_iter().chain(self.target().facts.keys().map(String::as_str));
+        let names = IDENTITY
+            .into_iter()
+            .chain(self.target().facts.keys().map(String::as_str));
         names.filter_map(|name| Some((name, self.target_value(name)?)))
     }
 
     /// A flag or a fact, with or without its `flags.` or `target.`.
     pub(crate) fn value(&self, name: &Name) -> Option<Value> {
         let fact = || self.target_value(name.text.strip_prefix("target.").unwrap_or(&name.text));
-        let value = self.flag(name.text.strip_prefix("flags.").unwrap_or(&name.text)).map(Value::from).or_else(fact)?;
+        let value = self
+            .flag(name.text.strip_prefix("flags.").unwrap_or(&name.text))
+            .map(Value::from)
+            .or_else(fact)?;
         Some(match value.as_str() {
-            Some(text) if is_number(text) => text.parse::<i64>().map(Value::from).or(text.parse::<f64>().map(Value::from)).ok()?,
-            Some(text) if !name.wants_value => (!matches!(text, "off" | "any" | "default" | "none")).into(),
+            Some(text) if is_number(text) => text
+                .parse::<i64>()
+                .map(Value::from)
+                .or(text.parse::<f64>().map(Value::from))
+                .ok()?,
+            Some(text) if !name.wants_value => {
+                (!matches!(text, "off" | "any" | "default" | "none")).into()
+            }
             _ => value,
         })
     }
 
     /// Every name that [`Config::value`] knows, for suggestions.
     pub(crate) fn value_names(&self) -> Vec<String> {
-        let facts = self.target_values().flat_map(|(name, _)| [name.to_owned(), format!("target.{name}")]);
+        let facts = self
+            .target_values()
+            .flat_map(|(name, _)| [name.to_owned(), format!("target.{name}")]);
         self.flags().keys().cloned().chain(facts).collect()
     }
 }

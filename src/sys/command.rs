@@ -36,7 +36,11 @@ pub(crate) struct Finished {
 
 impl Command {
     pub(crate) fn new(program: impl AsRef<OsStr>) -> Self {
-        Self { program: program.as_ref().into(), args: Vec::new(), env: Vec::new() }
+        Self {
+            program: program.as_ref().into(),
+            args: Vec::new(),
+            env: Vec::new(),
+        }
     }
 
     pub(crate) fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -44,7 +48,8 @@ impl Command {
     }
 
     pub(crate) fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
-        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self.args
+            .extend(args.into_iter().map(|arg| arg.as_ref().into()));
         self
     }
 
@@ -59,7 +64,8 @@ impl Command {
 
     /// Runs with `input` on standard input.
     pub(crate) fn run_on(&self, input: &[u8], timeout: Duration) -> Finished {
-        self.try_run(input, timeout).unwrap_or_else(Finished::not_started)
+        self.try_run(input, timeout)
+            .unwrap_or_else(Finished::not_started)
     }
 
     fn try_run(&self, input: &[u8], timeout: Duration) -> io::Result<Finished> {
@@ -68,7 +74,9 @@ impl Command {
         stdin.write_all(input)?;
         stdin.rewind()?;
         // A crashing clang would otherwise leave a reproducer behind and start a symbolizer.
-        let mut command = duct::cmd(&self.program, &self.args).env("LLVM_DISABLE_SYMBOLIZATION", "1").env("LC_ALL", "C");
+        let mut command = duct::cmd(&self.program, &self.args)
+            .env("LLVM_DISABLE_SYMBOLIZATION", "1")
+            .env("LC_ALL", "C");
         for (name, value) in &self.env {
             command = command.env(name, value);
         }
@@ -92,7 +100,8 @@ impl Command {
         let (status, timed_out) = std::thread::scope(|scope| {
             let (done, waiting) = mpsc::channel::<()>();
             let timer = scope.spawn(move || {
-                let timed_out = waiting.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout);
+                let timed_out =
+                    waiting.recv_timeout(timeout) == Err(mpsc::RecvTimeoutError::Timeout);
                 timed_out.then(|| watchdog::kill_group(group)).is_some()
             });
             let status = handle.wait().map(|output| output.status);
@@ -100,21 +109,36 @@ impl Command {
             (status, timer.join().expect("the timer does not panic"))
         });
         watchdog.end_group(group);
-        let ending = if timed_out { Ending::TimedOut(timeout) } else { status?.into() };
-        Ok(Finished { ending, stdout: drain(&stdout)?, stderr: String::from_utf8_lossy(&drain(&stderr)?).into_owned() })
+        let ending = if timed_out {
+            Ending::TimedOut(timeout)
+        } else {
+            status?.into()
+        };
+        Ok(Finished {
+            ending,
+            stdout: drain(&stdout)?,
+            stderr: String::from_utf8_lossy(&drain(&stderr)?).into_owned(),
+        })
     }
 }
 
 impl From<ExitStatus> for Ending {
     fn from(status: ExitStatus) -> Self {
-        status.code().map_or_else(|| Self::Signalled(status.signal().unwrap_or(0)), Self::Exited)
+        status.code().map_or_else(
+            || Self::Signalled(status.signal().unwrap_or(0)),
+            Self::Exited,
+        )
     }
 }
 
 impl Ending {
     /// The exit code, if it ended by itself.
     pub(crate) fn code(&self) -> Option<i32> {
-        if let Self::Exited(code) = self { Some(*code) } else { None }
+        if let Self::Exited(code) = self {
+            Some(*code)
+        } else {
+            None
+        }
     }
 }
 
@@ -122,7 +146,11 @@ impl std::fmt::Display for Ending {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Exited(code) => write!(f, "exited with status {code}"),
-            Self::Signalled(libc::SIGXFSZ) => write!(f, "wrote more than the limit of {} MiB", limits::OUTPUT_BYTES >> 20),
+            Self::Signalled(libc::SIGXFSZ) => write!(
+                f,
+                "wrote more than the limit of {} MiB",
+                limits::OUTPUT_BYTES >> 20
+            ),
             Self::Signalled(signal) => write!(f, "crashed with signal {signal}"),
             Self::TimedOut(limit) => write!(f, "timed out after {} s", limit.as_secs_f64()),
             Self::NotStarted(why) => write!(f, "could not be started: {why}"),
@@ -132,7 +160,11 @@ impl std::fmt::Display for Ending {
 
 impl Finished {
     pub(super) fn not_started(error: io::Error) -> Self {
-        Self { ending: Ending::NotStarted(error.to_string()), stdout: Vec::new(), stderr: String::new() }
+        Self {
+            ending: Ending::NotStarted(error.to_string()),
+            stdout: Vec::new(),
+            stderr: String::new(),
+        }
     }
 
     pub(crate) fn stdout_text(&self) -> std::borrow::Cow<'_, str> {
@@ -141,11 +173,23 @@ impl Finished {
 
     /// How it ended, with the line of its output that best says why.
     pub(crate) fn describe(&self) -> String {
-        let lines = || self.stderr.lines().map(str::trim).filter(|line| !line.is_empty()).take(1000);
+        let lines = || {
+            self.stderr
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty())
+                .take(1000)
+        };
         let fatal = lines().find(|line| line.starts_with("LLVM ERROR"));
-        let telling = fatal.or_else(|| lines().find(|line| line.contains("error"))).or_else(|| lines().next());
+        let telling = fatal
+            .or_else(|| lines().find(|line| line.contains("error")))
+            .or_else(|| lines().next());
         match telling {
-            Some(line) => format!("{}: {}", self.ending, line.chars().take(400).collect::<String>()),
+            Some(line) => format!(
+                "{}: {}",
+                self.ending,
+                line.chars().take(400).collect::<String>()
+            ),
             None => self.ending.to_string(),
         }
     }

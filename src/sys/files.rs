@@ -34,7 +34,9 @@ pub(super) fn drain(mut file: &File) -> io::Result<Vec<u8>> {
 /// A folder for a tool that needs named files. It goes when dropped, or when this process dies.
 pub(crate) fn scratch_folder() -> io::Result<tempfile::TempDir> {
     watchdog::get()?;
-    tempfile::Builder::new().prefix(&*watchdog::SCRATCH_PREFIX).tempdir()
+    tempfile::Builder::new()
+        .prefix(&*watchdog::SCRATCH_PREFIX)
+        .tempdir()
 }
 
 /// Replaces a file in one step, so that a failure or an interrupt leaves the old one whole.
@@ -53,7 +55,10 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     fs::create_dir_all(folder)?;
     watchdog::uninterrupted(|| {
-        let mut new = tempfile::Builder::new().prefix(".asmcaps-").permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        let mut new = tempfile::Builder::new()
+            .prefix(".asmcaps-")
+            .permissions(PermissionsExt::from_mode(0o666))
+            .tempfile_in(folder)?;
         if let Some(old) = old {
             new.as_file().set_permissions(old.permissions())?;
         }
@@ -71,7 +76,12 @@ impl Stamp {
     /// Follows symbolic links. A missing file has the default stamp.
     pub(crate) fn of(path: impl AsRef<Path>) -> Self {
         fs::metadata(path).map_or(Self::default(), |file| {
-            let times = (file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec());
+            let times = (
+                file.mtime(),
+                file.mtime_nsec(),
+                file.ctime(),
+                file.ctime_nsec(),
+            );
             Self(crate::text::digest(&(file.dev(), file.ino(), file.len(), times)) as u64)
         })
     }

@@ -1,7 +1,9 @@
 //! Everything that is specific to the platform: processes, signals and file identity.
 
 #[cfg(not(unix))]
-compile_error!("asmcaps needs a Unix system: it runs tools in process groups and forks for loaded libraries");
+compile_error!(
+    "asmcaps needs a Unix system: it runs tools in process groups and forks for loaded libraries"
+);
 
 mod command;
 mod files;

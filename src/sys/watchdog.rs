@@ -28,7 +28,10 @@ for folder in "$1"*; do [ -e "$folder" ] && command -p rm -rf -- "$folder"; done
 /// How the name of each of this process's scratch folders starts.
 pub(super) static SCRATCH_PREFIX: LazyLock<String> = LazyLock::new(|| {
     use std::hash::BuildHasher;
-    format!("asmcaps-{:016x}-", std::hash::RandomState::new().hash_one(std::process::id()))
+    format!(
+        "asmcaps-{:016x}-",
+        std::hash::RandomState::new().hash_one(std::process::id())
+    )
 });
 
 pub(super) struct Watchdog {
@@ -41,7 +44,10 @@ pub(super) struct Watchdog {
 static WATCHDOG: OnceLock<io::Result<Watchdog>> = OnceLock::new();
 
 pub(super) fn get() -> io::Result<&'static Watchdog> {
-    WATCHDOG.get_or_init(start).as_ref().map_err(|error| io::Error::new(error.kind(), format!("cannot start /bin/sh: {error}")))
+    WATCHDOG
+        .get_or_init(start)
+        .as_ref()
+        .map_err(|error| io::Error::new(error.kind(), format!("cannot start /bin/sh: {error}")))
 }
 
 fn start() -> io::Result<Watchdog> {
@@ -58,7 +64,11 @@ fn start() -> io::Result<Watchdog> {
     let plug = std::fs::File::open("/dev/null")?;
     // SAFETY: `finish` takes no arguments and does not unwind.
     unsafe { libc::atexit(finish) };
-    Ok(Watchdog { pid: shell.id() as libc::pid_t, pipe: writer.into_raw_fd(), plug })
+    Ok(Watchdog {
+        pid: shell.id() as libc::pid_t,
+        pipe: writer.into_raw_fd(),
+        plug,
+    })
 }
 
 impl Watchdog {
@@ -82,8 +92,18 @@ impl Watchdog {
         let mut line = io::Cursor::new([0; 16]);
         writeln!(line, "{change} {group}")?;
         // SAFETY: the buffer holds `position` bytes. So short a write to a pipe is atomic.
-        let written = unsafe { libc::write(self.pipe, line.get_ref().as_ptr().cast(), line.position() as usize) };
-        if written < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+        let written = unsafe {
+            libc::write(
+                self.pipe,
+                line.get_ref().as_ptr().cast(),
+                line.position() as usize,
+            )
+        };
+        if written < 0 {
+            Err(io::Error::last_os_error())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -111,7 +131,11 @@ static SIGNAL: AtomicI32 = AtomicI32::new(0);
 pub(super) fn uninterrupted<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     WRITERS.fetch_add(1, SeqCst);
     // After an interrupt our own clean-up fails every tool, and that is nothing to record.
-    let result = if SIGNAL.load(SeqCst) == 0 { work() } else { Err(io::ErrorKind::Interrupted.into()) };
+    let result = if SIGNAL.load(SeqCst) == 0 {
+        work()
+    } else {
+        Err(io::ErrorKind::Interrupted.into())
+    };
     WRITERS.fetch_sub(1, SeqCst);
     match SIGNAL.load(SeqCst) {
         0 => {}

@@ -31,30 +31,54 @@ struct Worker {
     reaped: bool,
 }
 
-impl<Request: Serialize + DeserializeOwned, Reply: Serialize + DeserializeOwned> Workers<Request, Reply> {
+impl<Request: Serialize + DeserializeOwned, Reply: Serialize + DeserializeOwned>
+    Workers<Request, Reply>
+{
     pub(crate) fn new(serve: fn(Request) -> Reply) -> Self {
-        Self { serve, idle: Mutex::default() }
+        Self {
+            serve,
+            idle: Mutex::default(),
+        }
     }
 
     /// The reply with whatever the child printed, or how the child died.
-    pub(crate) fn call(&self, request: &Request, timeout: Duration) -> Result<(Reply, String), Finished> {
+    pub(crate) fn call(
+        &self,
+        request: &Request,
+        timeout: Duration,
+    ) -> Result<(Reply, String), Finished> {
         let idle = self.idle.lock().unwrap().pop();
-        let mut worker = idle.map_or_else(|| self.fork(), Ok).map_err(Finished::not_started)?;
-        let reply = worker.socket.get_ref().set_read_timeout(Some(timeout)).and_then(|()| {
-            send(worker.socket.get_mut(), request)?;
-            receive(&mut worker.socket)
-        });
+        let mut worker = idle
+            .map_or_else(|| self.fork(), Ok)
+            .map_err(Finished::not_started)?;
+        let reply = worker
+            .socket
+            .get_ref()
+            .set_read_timeout(Some(timeout))
+            .and_then(|()| {
+                send(worker.socket.get_mut(), request)?;
+                receive(&mut worker.socket)
+            });
         let reply = reply.map_err(|error| {
             let status = worker.end();
-            if error.kind() == io::ErrorKind::WouldBlock { Ending::TimedOut(timeout) } else { status }
+            if error.kind() == io::ErrorKind::WouldBlock {
+                Ending::TimedOut(timeout)
+            } else {
+                status
+            }
         });
-        let log = String::from_utf8_lossy(&drain(&worker.log).map_err(Finished::not_started)?).into_owned();
+        let log = String::from_utf8_lossy(&drain(&worker.log).map_err(Finished::not_started)?)
+            .into_owned();
         match reply {
             Ok(reply) => {
                 self.idle.lock().unwrap().push(worker);
                 Ok((reply, log))
             }
-            Err(ending) => Err(Finished { ending, stdout: Vec::new(), stderr: log }),
+            Err(ending) => Err(Finished {
+                ending,
+                stdout: Vec::new(),
+                stderr: log,
+            }),
         }
     }
 
@@ -68,19 +92,25 @@ impl<Request: Serialize + DeserializeOwned, Reply: Serialize + DeserializeOwned>
         match unsafe { libc::fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
-                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| -> io::Result<()> {
-                    watchdog.enter_group()?;
-                    limits::apply(memory_in_use);
-                    let mut socket = BufReader::new(detach(&theirs, &log));
-                    loop {
-                        let reply = (self.serve)(receive(&mut socket)?);
-                        send(socket.get_mut(), &reply)?;
-                    }
-                }));
+                let _ =
+                    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| -> io::Result<()> {
+                        watchdog.enter_group()?;
+                        limits::apply(memory_in_use);
+                        let mut socket = BufReader::new(detach(&theirs, &log));
+                        loop {
+                            let reply = (self.serve)(receive(&mut socket)?);
+                            send(socket.get_mut(), &reply)?;
+                        }
+                    }));
                 // SAFETY: `_exit` runs none of the parent's exit handlers.
                 unsafe { libc::_exit(1) }
             }
-            pid => Ok(Worker { pid, socket: BufReader::new(ours), log, reaped: false }),
+            pid => Ok(Worker {
+                pid,
+                socket: BufReader::new(ours),
+                log,
+                reaped: false,
+            }),
         }
     }
 }

@@ -29,8 +29,17 @@ const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
 
 impl Config {
     pub(super) fn new(target: Arc<Target>, origin: Origin) -> Self {
-        let flags = target.axes.iter().map(|(axis, values)| (axis.clone(), values[0].clone())).collect();
-        Self { target, flags, origin, swept: false }
+        let flags = target
+            .axes
+            .iter()
+            .map(|(axis, values)| (axis.clone(), values[0].clone()))
+            .collect();
+        Self {
+            target,
+            flags,
+            origin,
+            swept: false,
+        }
     }
 
     /// The target.
@@ -50,15 +59,23 @@ impl Config {
 
     /// The value of an axis, unless it leaves the choice to the tool.
     pub(crate) fn chosen(&self, axis: &str) -> Option<&str> {
-        self.flag(axis).filter(|value| !matches!(*value, "default" | "any"))
+        self.flag(axis)
+            .filter(|value| !matches!(*value, "default" | "any"))
     }
 
     /// The same target with another value on one axis. A value that the chip lacks is an error.
     pub fn with_flag(&self, axis: &str, value: &str) -> Result<Self> {
         let name = &self.target.name;
-        let values = self.target.axes.get(axis).ok_or_else(|| Error::Invalid(format!("{name} has no `{axis}` axis")))?;
+        let values = self
+            .target
+            .axes
+            .get(axis)
+            .ok_or_else(|| Error::Invalid(format!("{name} has no `{axis}` axis")))?;
         if !values.iter().any(|known| known == value) {
-            return Err(Error::Invalid(format!("{name} has no {axis}={value}; it has {axis}={}", values.join(","))));
+            return Err(Error::Invalid(format!(
+                "{name} has no {axis}={value}; it has {axis}={}",
+                values.join(",")
+            )));
         }
         let mut config = self.clone();
         config.flags.insert(axis.into(), value.into());
@@ -67,9 +84,18 @@ impl Config {
 
     /// The configs that differ from this one in a single flag.
     pub(crate) fn neighbours(&self) -> impl Iterator<Item = Self> {
-        let values = self.target.axes.iter().flat_map(|(axis, values)| values.iter().map(move |value| (axis, value)));
+        let values = self
+            .target
+            .axes
+            .iter()
+            .flat_map(|(axis, values)| values.iter().map(move |value| (axis, value)));
         let others = values.filter(|(axis, value)| self.flags[*axis] != **value);
-        others.filter_map(|(axis, value)| self.with_flag(axis, value).ok()).map(|config| Self { swept: true, ..config })
+        others
+            .filter_map(|(axis, value)| self.with_flag(axis, value).ok())
+            .map(|config| Self {
+                swept: true,
+                ..config
+            })
     }
 
     /// The target as compilers name it, with its features: `gfx90a:sramecc+:xnack-`.
@@ -98,7 +124,14 @@ impl Config {
 
     /// Orders configs of one target as their axes list the values.
     pub(super) fn flag_order(&self) -> Vec<Option<usize>> {
-        self.flags.iter().map(|(axis, value)| self.target.axes[axis].iter().position(|known| known == value)).collect()
+        self.flags
+            .iter()
+            .map(|(axis, value)| {
+                self.target.axes[axis]
+                    .iter()
+                    .position(|known| known == value)
+            })
+            .collect()
     }
 }
 

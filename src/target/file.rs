@@ -92,27 +92,52 @@ impl Definitions {
                 Ok(target) => {
                     let patterns = definition.layers.iter().flat_map(|entry| &entry.unlisted);
                     unlisted.extend(patterns.map(|pattern| {
-                        let template = Target { family: target.family, axes: target.axes.clone(), ..Target::default() };
+                        let template = Target {
+                            family: target.family,
+                            axes: target.axes.clone(),
+                            ..Target::default()
+                        };
                         (WildMatch::new(pattern), template)
                     }));
                     listed.extend(definition.is_target.then(|| Arc::new(target)));
                 }
                 // An entry of an earlier file can only fail through one of this file.
-                Err(why) => errors.extend(offsets.get(name).map(|&offset| Error::at(file, text, offset, format!("`{name}`: {why}")))),
+                Err(why) => errors.extend(
+                    offsets
+                        .get(name)
+                        .map(|&offset| Error::at(file, text, offset, format!("`{name}`: {why}"))),
+                ),
             }
         }
         Error::all(errors)?;
         listed.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        let listed = listed.into_iter().map(|target| (target.name.clone(), target)).collect();
-        Ok(Targets { definitions: Arc::new(self), listed: Arc::new(listed), unlisted: Arc::new(unlisted) })
+        let listed = listed
+            .into_iter()
+            .map(|target| (target.name.clone(), target))
+            .collect();
+        Ok(Targets {
+            definitions: Arc::new(self),
+            listed: Arc::new(listed),
+            unlisted: Arc::new(unlisted),
+        })
     }
 
     /// The definitions that `name` is built from, itself first.
     fn ancestry(&self, name: &str) -> Result<Vec<&Definition>, String> {
         let mut chain = vec![&self.entries[name]];
-        while let Some(parent) = chain[chain.len() - 1].layers.iter().rev().find_map(|entry| entry.inherits.as_ref()) {
-            let unknown = || Error::unknown("base or target", parent, self.entries.keys()).to_string();
-            chain.push(self.entries.get(&parent.to_lowercase()).ok_or_else(unknown)?);
+        while let Some(parent) = chain[chain.len() - 1]
+            .layers
+            .iter()
+            .rev()
+            .find_map(|entry| entry.inherits.as_ref())
+        {
+            let unknown =
+                || Error::unknown("base or target", parent, self.entries.keys()).to_string();
+            chain.push(
+                self.entries
+                    .get(&parent.to_lowercase())
+                    .ok_or_else(unknown)?,
+            );
             if chain.len() > self.entries.len() {
                 return Err("it inherits from itself".into());
             }
@@ -121,20 +146,33 @@ impl Definitions {
     }
 
     fn resolve(&self, name: &str) -> Result<Target, String> {
-        if !name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) || name.is_empty() {
+        if !name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+            || name.is_empty()
+        {
             return Err("a name is made of letters, digits, `_` and `-`".into());
         }
-        let mut target = Target { name: name.into(), listed: true, ..Target::default() };
+        let mut target = Target {
+            name: name.into(),
+            listed: true,
+            ..Target::default()
+        };
         let mut family = None;
         let chain = self.ancestry(name)?;
         for entry in chain.iter().rev().flat_map(|definition| &definition.layers) {
             family = entry.family.or(family);
             target.generation = entry.generation.clone().or(target.generation);
             for (axis, values) in &entry.axes {
-                target.axes.insert(axis.clone(), values.iter().map(Fact::to_string).collect());
+                target
+                    .axes
+                    .insert(axis.clone(), values.iter().map(Fact::to_string).collect());
             }
             for (group, facts) in &entry.facts {
-                let source = facts.get("source").ok_or(format!("`facts.{group}` needs a `source`"))?.to_string();
+                let source = facts
+                    .get("source")
+                    .ok_or(format!("`facts.{group}` needs a `source`"))?
+                    .to_string();
                 let source = self.sources.get(&source).unwrap_or(&source);
                 for (fact, value) in facts.iter().filter(|(fact, _)| *fact != "source") {
                     target.facts.insert(fact.clone(), value.clone());
@@ -148,7 +186,10 @@ impl Definitions {
             target.current = entry.current.unwrap_or(target.current);
             target.covers = entry.covers.clone().unwrap_or(target.covers);
         }
-        target.aliases.iter_mut().for_each(|alias| alias.make_ascii_lowercase());
+        target
+            .aliases
+            .iter_mut()
+            .for_each(|alias| alias.make_ascii_lowercase());
         target.axes.retain(|_, values| !values.is_empty());
         match family {
             Some(family) => target.family = family,
@@ -165,8 +206,16 @@ fn check_axes(target: &Target) -> Result<(), String> {
     for (axis, values) in &target.axes {
         let unknown = || Error::unknown("axis", axis, known().map(|entry| entry.1)).to_string();
         let (_, _, allowed) = known().find(|entry| entry.1 == axis).ok_or_else(unknown)?;
-        let is_version = |value: &str| value == "default" || value.split('.').all(|part| part.parse::<u8>().is_ok());
-        let fits = |value: &str| if allowed.is_empty() { is_version(value) } else { allowed.contains(&value) };
+        let is_version = |value: &str| {
+            value == "default" || value.split('.').all(|part| part.parse::<u8>().is_ok())
+        };
+        let fits = |value: &str| {
+            if allowed.is_empty() {
+                is_version(value)
+            } else {
+                allowed.contains(&value)
+            }
+        };
         if let Some(value) = values.iter().find(|value| !fits(value)) {
             return Err(format!("`{value}` is no value of the axis `{axis}`"));
         }

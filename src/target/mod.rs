@@ -96,7 +96,9 @@ impl Targets {
     /// Adds the targets of a file, or changes those of the same name.
     pub fn with_file(&self, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        (*self.definitions).clone().extend(&path.display().to_string(), &crate::read_source(path)?)
+        (*self.definitions)
+            .clone()
+            .extend(&path.display().to_string(), &crate::read_source(path)?)
     }
 
     /// Every listed target, by family and then by version.
@@ -107,8 +109,17 @@ impl Targets {
     /// The target with exactly this name, or one made up for a well-formed name that is not listed.
     fn by_name(&self, name: &str) -> Option<Arc<Target>> {
         self.listed.get(name).cloned().or_else(|| {
-            let (_, template) = self.unlisted.iter().rev().find(|(pattern, _)| pattern.matches(name))?;
-            spelling::is_chip_name(name).then(|| Arc::new(Target { name: name.into(), ..template.clone() }))
+            let (_, template) = self
+                .unlisted
+                .iter()
+                .rev()
+                .find(|(pattern, _)| pattern.matches(name))?;
+            spelling::is_chip_name(name).then(|| {
+                Arc::new(Target {
+                    name: name.into(),
+                    ..template.clone()
+                })
+            })
         })
     }
 
@@ -119,13 +130,19 @@ impl Targets {
 
     /// Every name and alias, for suggestions.
     pub(crate) fn names(&self) -> impl Iterator<Item = &String> {
-        self.iter().flat_map(|target| std::iter::once(&target.name).chain(&target.aliases))
+        self.iter()
+            .flat_map(|target| std::iter::once(&target.name).chain(&target.aliases))
     }
 }
 
 impl Target {
     /// Sorts by family, then by version, with generic targets after the chips.
     pub(crate) fn sort_key(&self) -> (Family, bool, u32, &str) {
-        (self.family, self.name.ends_with("generic"), spelling::version_order(&self.name), &self.name)
+        (
+            self.family,
+            self.name.ends_with("generic"),
+            spelling::version_order(&self.name),
+            &self.name,
+        )
     }
 }

@@ -36,7 +36,10 @@ pub struct Flags {
 impl Flags {
     /// No values yet.
     pub fn new(sweep: Sweep) -> Self {
-        Self { sweep, ..Self::default() }
+        Self {
+            sweep,
+            ..Self::default()
+        }
     }
 
     /// Adds `AXIS=VALUES`, such as `wave=64` or `cumode=on,off`.
@@ -49,21 +52,32 @@ impl Flags {
 
 fn parse_flag(flag: &str) -> Result<(String, Vec<String>)> {
     let signed = |sign, value| flag.strip_suffix(sign).map(|axis| (axis, value));
-    let (axis, values) = flag.split_once('=').or(signed('+', "on")).or(signed('-', "off")).unwrap_or((flag, ""));
+    let (axis, values) = flag
+        .split_once('=')
+        .or(signed('+', "on"))
+        .or(signed('-', "off"))
+        .unwrap_or((flag, ""));
     let axis = axis.trim();
     if !file::axes().any(|(_, known)| known == axis) {
-        return Err(Error::unknown("axis", axis, file::axes().map(|(_, known)| known)));
+        return Err(Error::unknown(
+            "axis",
+            axis,
+            file::axes().map(|(_, known)| known),
+        ));
     }
     let values: Vec<String> = items(values).map(String::from).collect();
     if values.is_empty() {
-        return Err(Error::Invalid(format!("`{flag}` gives no value; write {axis}=VALUE")));
+        return Err(Error::Invalid(format!(
+            "`{flag}` gives no value; write {axis}=VALUE"
+        )));
     }
     Ok((axis.into(), values))
 }
 
 fn items(list: &str) -> impl Iterator<Item = &str> {
     // Quotes reach us when a list passes through CMake or a Dockerfile.
-    list.split(|c: char| c.is_whitespace() || ",;\"'".contains(c)).filter(|item| !item.is_empty())
+    list.split(|c: char| c.is_whitespace() || ",;\"'".contains(c))
+        .filter(|item| !item.is_empty())
 }
 
 /// The target list in the usual variables: the first that is set of `GPU_TARGETS`,
@@ -73,7 +87,11 @@ pub fn targets_from_env() -> Option<String> {
     let nvidia: &[_] = &["TORCH_CUDA_ARCH_LIST", "CUDAARCHS"];
     let mut all = Vec::new();
     for (variables, whole_family) in [(amd, "gfx*"), (nvidia, "sm_*")] {
-        let list = variables.iter().find_map(|name| crate::env::text(name)).unwrap_or_default().to_lowercase();
+        let list = variables
+            .iter()
+            .find_map(|name| crate::env::text(name))
+            .unwrap_or_default()
+            .to_lowercase();
         all.extend(items(&list).map(|item| match item {
             "all" => whole_family.into(),
             "all-major" => "sm_*0".into(),
@@ -88,7 +106,10 @@ impl Targets {
     pub fn config(&self, spelling: &str) -> Result<Config> {
         let mut configs = self.select(spelling, &Flags::default())?;
         if configs.len() > 1 {
-            return Err(Error::Invalid(format!("`{spelling}` names {} configs where one is needed", configs.len())));
+            return Err(Error::Invalid(format!(
+                "`{spelling}` names {} configs where one is needed",
+                configs.len()
+            )));
         }
         Ok(configs.remove(0))
     }
@@ -102,7 +123,12 @@ impl Targets {
         self.select_with(list, flags, &|_| Vec::new())
     }
 
-    pub(crate) fn select_with(&self, list: &str, flags: &Flags, toolchain_chips: &dyn Fn(Family) -> Vec<String>) -> Result<Vec<Config>> {
+    pub(crate) fn select_with(
+        &self,
+        list: &str,
+        flags: &Flags,
+        toolchain_chips: &dyn Fn(Family) -> Vec<String>,
+    ) -> Result<Vec<Config>> {
         let (mut configs, mut skipped) = (Vec::new(), None);
         for item in items(&list.to_lowercase()) {
             let mut parts = item.split(':');
@@ -110,45 +136,87 @@ impl Targets {
             let own: BTreeMap<_, _> = parts.map(parse_flag).collect::<Result<_>>()?;
             let (targets, origin) = self.matching(name, toolchain_chips)?;
             for target in targets {
-                configs.extend(combine(Config::new(target, origin), flags, &own, &mut skipped)?);
+                configs.extend(combine(
+                    Config::new(target, origin),
+                    flags,
+                    &own,
+                    &mut skipped,
+                )?);
             }
         }
         if configs.is_empty() {
             let why = skipped.map_or("it names no target".into(), |error| error.to_string());
-            return Err(Error::Invalid(format!("the target list `{list}` leaves no config: {why}")));
+            return Err(Error::Invalid(format!(
+                "the target list `{list}` leaves no config: {why}"
+            )));
         }
-        if let Some(axis) = flags.values.keys().find(|axis| configs.iter().all(|config| config.flag(axis).is_none())) {
-            return Err(Error::Invalid(format!("no target in `{list}` has a `{axis}` axis")));
+        if let Some(axis) = flags
+            .values
+            .keys()
+            .find(|axis| configs.iter().all(|config| config.flag(axis).is_none()))
+        {
+            return Err(Error::Invalid(format!(
+                "no target in `{list}` has a `{axis}` axis"
+            )));
         }
         configs.sort_by_cached_key(|config| {
             let (family, generic, version, name) = config.target().sort_key();
-            (family, generic, version, name.to_owned(), config.flag_order(), config.origin)
+            (
+                family,
+                generic,
+                version,
+                name.to_owned(),
+                config.flag_order(),
+                config.origin,
+            )
         });
         configs.dedup();
         Ok(configs)
     }
 
-    fn matching(&self, name: &str, toolchain_chips: &dyn Fn(Family) -> Vec<String>) -> Result<(Vec<Arc<Target>>, Origin)> {
-        let listed = |keep: &dyn Fn(&Target) -> bool| self.listed.values().filter(|target| keep(target)).cloned().collect::<Vec<_>>();
+    fn matching(
+        &self,
+        name: &str,
+        toolchain_chips: &dyn Fn(Family) -> Vec<String>,
+    ) -> Result<(Vec<Arc<Target>>, Origin)> {
+        let listed = |keep: &dyn Fn(&Target) -> bool| {
+            self.listed
+                .values()
+                .filter(|target| keep(target))
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let (found, origin) = match name {
             "current" => (listed(&|target| target.current), Origin::Current),
             "native" => {
                 let gpus = native::gpus()?;
-                (gpus.iter().filter_map(|gpu| self.by_name(&spelling::chip_name(gpu)?)).collect(), Origin::Named)
+                (
+                    gpus.iter()
+                        .filter_map(|gpu| self.by_name(&spelling::chip_name(gpu)?))
+                        .collect(),
+                    Origin::Named,
+                )
             }
             _ if name == "all" || name.contains(['*', '?']) => {
                 let pattern = WildMatch::new(if name == "all" { "*" } else { name });
                 let mut found = listed(&|target| pattern.matches(&target.name));
                 if found.is_empty() {
-                    found = listed(&|target| target.aliases.iter().any(|alias| pattern.matches(alias)));
+                    found =
+                        listed(&|target| target.aliases.iter().any(|alias| pattern.matches(alias)));
                 }
-                found.extend(self.unlisted_chips(name, toolchain_chips).filter(|target| pattern.matches(&target.name)));
+                found.extend(
+                    self.unlisted_chips(name, toolchain_chips)
+                        .filter(|target| pattern.matches(&target.name)),
+                );
                 (found, Origin::Pattern)
             }
             _ if self.listed.contains_key(name) => (vec![self.listed[name].clone()], Origin::Named),
             _ => {
                 let alias = spelling::without_cuda_suffix(name);
-                let mut found = listed(&|target| target.aliases.iter().any(|known| known == alias) || target.isa.as_deref() == Some(name));
+                let mut found = listed(&|target| {
+                    target.aliases.iter().any(|known| known == alias)
+                        || target.isa.as_deref() == Some(name)
+                });
                 if found.is_empty() {
                     found.extend(self.by_name(&spelling::chip_name(name).unwrap_or(name.into())));
                 }
@@ -162,25 +230,47 @@ impl Targets {
     }
 
     /// Chips that only the toolchain knows, leaving out those older than any that is listed.
-    fn unlisted_chips<'a>(&'a self, pattern: &'a str, toolchain_chips: &'a dyn Fn(Family) -> Vec<String>) -> impl Iterator<Item = Arc<Target>> + 'a {
-        let could_match = move |oldest: &&Target| pattern == "all" || pattern.starts_with(['*', '?']) || pattern.get(..2) == oldest.name.get(..2);
-        let oldest_of_each = Family::ALL.into_iter().filter_map(|family| self.iter().find(|target| target.family == family));
+    fn unlisted_chips<'a>(
+        &'a self,
+        pattern: &'a str,
+        toolchain_chips: &'a dyn Fn(Family) -> Vec<String>,
+    ) -> impl Iterator<Item = Arc<Target>> + 'a {
+        let could_match = move |oldest: &&Target| {
+            pattern == "all"
+                || pattern.starts_with(['*', '?'])
+                || pattern.get(..2) == oldest.name.get(..2)
+        };
+        let oldest_of_each = Family::ALL
+            .into_iter()
+            .filter_map(|family| self.iter().find(|target| target.family == family));
         oldest_of_each.filter(could_match).flat_map(move |oldest| {
-            let chips = toolchain_chips(oldest.family).into_iter().filter_map(|chip| self.by_name(&chip));
+            let chips = toolchain_chips(oldest.family)
+                .into_iter()
+                .filter_map(|chip| self.by_name(&chip));
             chips.filter(|chip| !chip.listed && chip.sort_key() > oldest.sort_key())
         })
     }
 }
 
 /// Every combination of flags for one target. `own` holds those that were written on the target.
-fn combine(base: Config, flags: &Flags, own: &BTreeMap<String, Vec<String>>, skipped: &mut Option<Error>) -> Result<Vec<Config>> {
+fn combine(
+    base: Config,
+    flags: &Flags,
+    own: &BTreeMap<String, Vec<String>>,
+    skipped: &mut Option<Error>,
+) -> Result<Vec<Config>> {
     let target = base.target().clone();
     let mut configs = vec![base];
     for (family, axis) in file::axes() {
-        let given = own.get(axis).or(flags.values.get(axis).filter(|_| family == target.family));
+        let given = own
+            .get(axis)
+            .or(flags.values.get(axis).filter(|_| family == target.family));
         // The wave sizes of an unlisted chip are a guess, and assemblers accept both anyway.
-        let sweeps = target.listed && (flags.sweep == Sweep::All || flags.sweep == Sweep::Waves && axis == "wave");
-        let Some(values) = given.or(target.axes.get(axis).filter(|_| sweeps)) else { continue };
+        let sweeps = target.listed
+            && (flags.sweep == Sweep::All || flags.sweep == Sweep::Waves && axis == "wave");
+        let Some(values) = given.or(target.axes.get(axis).filter(|_| sweeps)) else {
+            continue;
+        };
         let mut next = Vec::new();
         for config in &configs {
             for (index, value) in values.iter().enumerate() {

@@ -6,12 +6,16 @@ pub(super) fn is_chip_name(name: &str) -> bool {
     if let Some(version) = name.strip_prefix("gfx") {
         return match version.strip_suffix("-generic") {
             Some(generic) => generic.split('-').all(digits),
-            None => version.strip_suffix(|last: char| last.is_ascii_hexdigit()).is_some_and(digits),
+            None => version
+                .strip_suffix(|last: char| last.is_ascii_hexdigit())
+                .is_some_and(digits),
         };
     }
     match name.strip_prefix("sm_") {
         Some(version) => digits(version.strip_suffix(['a', 'f']).unwrap_or(version)),
-        None => name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)),
+        None => name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte)),
     }
 }
 
@@ -20,7 +24,9 @@ pub(super) fn version_order(name: &str) -> u32 {
     let version = name.trim_start_matches(|c: char| !c.is_ascii_digit());
     // An AMD stepping is a hexadecimal digit, and gfx90a comes before gfx940.
     let radix = if name.starts_with("gfx") { 16 } else { 10 };
-    let end = version.find(|c: char| !c.is_digit(radix)).unwrap_or(version.len());
+    let end = version
+        .find(|c: char| !c.is_digit(radix))
+        .unwrap_or(version.len());
     u32::from_str_radix(&version[..end], radix).unwrap_or(u32::MAX)
 }
 
@@ -32,9 +38,14 @@ pub(super) fn chip_name(spelling: &str) -> Option<String> {
         return Some(format!("gfx{major}{minor}{stepping:x}"));
     }
     let version = without_cuda_suffix(spelling);
-    let version = ["compute_", "sm_", "sm"].iter().find_map(|start| version.strip_prefix(start)).unwrap_or(version);
+    let version = ["compute_", "sm_", "sm"]
+        .iter()
+        .find_map(|start| version.strip_prefix(start))
+        .unwrap_or(version);
     let name = match version.split_once('.') {
-        Some((major, minor)) if minor.trim_end_matches(['a', 'f']).len() == 1 => format!("sm_{major}{minor}"),
+        Some((major, minor)) if minor.trim_end_matches(['a', 'f']).len() == 1 => {
+            format!("sm_{major}{minor}")
+        }
         Some(_) => return None,
         None => format!("sm_{version}"),
     };
@@ -43,5 +54,8 @@ pub(super) fn chip_name(spelling: &str) -> Option<String> {
 
 /// Drops the part that only says whether to embed PTX as well.
 pub(super) fn without_cuda_suffix(spelling: &str) -> &str {
-    ["+ptx", "-real", "-virtual"].iter().find_map(|end| spelling.strip_suffix(end)).unwrap_or(spelling)
+    ["+ptx", "-real", "-virtual"]
+        .iter()
+        .find_map(|end| spelling.strip_suffix(end))
+        .unwrap_or(spelling)
 }

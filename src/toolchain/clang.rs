@@ -29,17 +29,50 @@ impl Kind for Clang {
     /// clang reads `*.cfg` files beside itself and in folders that were chosen when it was built.
     fn extra_identity(&self, sighting: &Sighting, timeout: Duration) -> u128 {
         // Only the driver can say what flags a wrapper adds, and where the clang behind it looks.
-        let probe = ["-v", "-###", "-target", llvm::AMD_TRIPLE, "-c", "-x", "assembler", "-"];
-        let plan = if sighting.is_wrapper { Command::new(&sighting.path).args(probe).run(timeout).stderr } else { String::new() };
+        let probe = [
+            "-v",
+            "-###",
+            "-target",
+            llvm::AMD_TRIPLE,
+            "-c",
+            "-x",
+            "assembler",
+            "-",
+        ];
+        let plan = if sighting.is_wrapper {
+            Command::new(&sighting.path).args(probe).run(timeout).stderr
+        } else {
+            String::new()
+        };
         let said = sighting.banner.lines().chain(plan.lines());
-        let folders = said.filter_map(|line| line.strip_prefix("InstalledDir: ").or(line.split_once(" configuration file directory: ").map(|(_, folder)| folder)));
-        let folders = folders.map(PathBuf::from).chain([&sighting.path, &sighting.real_path].into_iter().filter_map(|path| path.parent().map(Into::into)));
-        let configs = folders.flat_map(|folder| super::discovery::files_in(&folder, |name| name.ends_with(".cfg")));
-        let named = plan.lines().filter_map(|line| line.strip_prefix("Configuration file: ")).map(PathBuf::from);
-        let configs: Vec<String> = configs.chain(named).map(|path| path.display().to_string()).collect();
-        let variables = ["CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "CPATH"].map(crate::env::var);
+        let folders = said.filter_map(|line| {
+            line.strip_prefix("InstalledDir: ").or(line
+                .split_once(" configuration file directory: ")
+                .map(|(_, folder)| folder))
+        });
+        let folders = folders.map(PathBuf::from).chain(
+            [&sighting.path, &sighting.real_path]
+                .into_iter()
+                .filter_map(|path| path.parent().map(Into::into)),
+        );
+        let configs = folders
+            .flat_map(|folder| super::discovery::files_in(&folder, |name| name.ends_with(".cfg")));
+        let named = plan
+            .lines()
+            .filter_map(|line| line.strip_prefix("Configuration file: "))
+            .map(PathBuf::from);
+        let configs: Vec<String> = configs
+            .chain(named)
+            .map(|path| path.display().to_string())
+            .collect();
+        let variables =
+            ["CCC_OVERRIDE_OPTIONS", "CLANG_NO_DEFAULT_CONFIG", "CPATH"].map(crate::env::var);
         let working_directory = std::env::current_dir().unwrap_or_default();
-        crate::text::digest(&(plan.replace(&*working_directory.to_string_lossy(), ""), files_named_in(&configs), variables))
+        crate::text::digest(&(
+            plan.replace(&*working_directory.to_string_lossy(), ""),
+            files_named_in(&configs),
+            variables,
+        ))
     }
 
     fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
@@ -53,10 +86,27 @@ impl Kind for Clang {
 
 /// The driver flags for an AMD config's axes, apart from the target id and true16.
 pub(super) fn amd_flags(config: &Config) -> impl Iterator<Item = String> {
-    let wave = config.flag("wave").map(|wave| if wave == "64" { "-mwavefrontsize64" } else { "-mno-wavefrontsize64" });
-    let cumode = config.flag("cumode").map(|mode| if mode == "on" { "-mcumode" } else { "-mno-cumode" });
-    let version = config.chosen("cov").map(|version| format!("-mcode-object-version={version}"));
-    wave.into_iter().chain(cumode).map(String::from).chain(version)
+    let wave = config.flag("wave").map(|wave| {
+        if wave == "64" {
+            "-mwavefrontsize64"
+        } else {
+            "-mno-wavefrontsize64"
+        }
+    });
+    let cumode = config.flag("cumode").map(|mode| {
+        if mode == "on" {
+            "-mcumode"
+        } else {
+            "-mno-cumode"
+        }
+    });
+    let version = config
+        .chosen("cov")
+        .map(|version| format!("-mcode-object-version={version}"));
+    wave.into_iter()
+        .chain(cumode)
+        .map(String::from)
+        .chain(version)
 }
 
 struct Driver(PathBuf);
@@ -64,33 +114,83 @@ struct Driver(PathBuf);
 impl Driver {
     /// Without `-c` clang would link, and a missing linker would look like a rejection.
     fn assembler(&self, job: &Job, output: &str) -> Command {
-        let true16 = job.config.chosen("true16").map(|value| if value == "on" { "+real-true16" } else { "-real-true16" });
+        let true16 = job.config.chosen("true16").map(|value| {
+            if value == "on" {
+                "+real-true16"
+            } else {
+                "-real-true16"
+            }
+        });
         let is_preprocessed = job.lang == Lang::AmdgcnCpp;
         let defines = job.options.defines.iter().filter(|_| is_preprocessed);
         Command::new(&self.0)
-            .args([format!("--target={}", llvm::AMD_TRIPLE), format!("-mcpu={}", job.config.target_id())])
+            .args([
+                format!("--target={}", llvm::AMD_TRIPLE),
+                format!("-mcpu={}", job.config.target_id()),
+            ])
             .args(amd_flags(job.config))
-            .args(true16.into_iter().flat_map(|feature| ["-Xclangas", "-target-feature", "-Xclangas", feature]))
-            .args(job.folder.filter(|_| is_preprocessed).into_iter().flat_map(|folder| [Path::new("-iquote"), folder]))
-            .args(job.include_folders().flat_map(|folder| [Path::new("-I"), folder]))
+            .args(
+                true16
+                    .into_iter()
+                    .flat_map(|feature| ["-Xclangas", "-target-feature", "-Xclangas", feature]),
+            )
+            .args(
+                job.folder
+                    .filter(|_| is_preprocessed)
+                    .into_iter()
+                    .flat_map(|folder| [Path::new("-iquote"), folder]),
+            )
+            .args(
+                job.include_folders()
+                    .flat_map(|folder| [Path::new("-I"), folder]),
+            )
             .args(defines.map(|(name, value)| format!("-D{name}={value}")))
-            .args(is_preprocessed.then_some(["-nogpulib", "-fno-crash-diagnostics"]).into_iter().flatten())
+            .args(
+                is_preprocessed
+                    .then_some(["-nogpulib", "-fno-crash-diagnostics"])
+                    .into_iter()
+                    .flatten(),
+            )
             .args(["-c", "-o", output])
             .args(job.extra_args())
-            .args(["-x", if is_preprocessed { "assembler-with-cpp" } else { "assembler" }, "-"])
+            .args([
+                "-x",
+                if is_preprocessed {
+                    "assembler-with-cpp"
+                } else {
+                    "assembler"
+                },
+                "-",
+            ])
     }
 
     fn assemble(&self, job: &Job, input: &str) -> Run {
-        let mut command = self.assembler(job, if job.want == Want::Object { "-" } else { "/dev/null" });
+        let mut command = self.assembler(
+            job,
+            if job.want == Want::Object {
+                "-"
+            } else {
+                "/dev/null"
+            },
+        );
         // The preprocessor's output goes through a temporary file.
-        let scratch = (job.lang == Lang::AmdgcnCpp).then(crate::sys::scratch_folder).and_then(Result::ok);
+        let scratch = (job.lang == Lang::AmdgcnCpp)
+            .then(crate::sys::scratch_folder)
+            .and_then(Result::ok);
         if let Some(scratch) = &scratch {
             command = command.env("TMPDIR", scratch.path());
         }
-        llvm::assembler_run(job, command.run_on(input.as_bytes(), job.options.timeout), |object| match job.want {
-            Want::Text => self.listing(job, input),
-            _ => Run::Accepted(Output { object, ..Output::default() }),
-        })
+        llvm::assembler_run(
+            job,
+            command.run_on(input.as_bytes(), job.options.timeout),
+            |object| match job.want {
+                Want::Text => self.listing(job, input),
+                _ => Run::Accepted(Output {
+                    object,
+                    ..Output::default()
+                }),
+            },
+        )
     }
 
     /// The driver cannot print encodings, so this asks it for its assembler's arguments and runs
@@ -99,14 +199,40 @@ impl Driver {
         let timeout = job.options.timeout;
         let mut input = input.as_bytes().to_vec();
         if job.lang == Lang::AmdgcnCpp {
-            input = self.assembler(job, "-").arg("-E").run_on(&input, timeout).stdout;
+            input = self
+                .assembler(job, "-")
+                .arg("-E")
+                .run_on(&input, timeout)
+                .stdout;
         }
-        let plan = self.assembler(&Job { lang: Lang::Amdgcn, ..*job }, "-").arg("-###").run(timeout);
-        let Some(words) = plan.stderr.lines().find(|line| line.contains("\"-cc1as\"")).and_then(shlex::split) else {
-            return Run::Failed(format!("while printing encodings, no assembler command was shown: {}", plan.describe()));
+        let plan = self
+            .assembler(
+                &Job {
+                    lang: Lang::Amdgcn,
+                    ..*job
+                },
+                "-",
+            )
+            .arg("-###")
+            .run(timeout);
+        let Some(words) = plan
+            .stderr
+            .lines()
+            .find(|line| line.contains("\"-cc1as\""))
+            .and_then(shlex::split)
+        else {
+            return Run::Failed(format!(
+                "while printing encodings, no assembler command was shown: {}",
+                plan.describe()
+            ));
         };
         // The last `-filetype` wins.
-        llvm::listing(Command::new(&self.0).args(&words[1..]).args(["-filetype", "asm", "-show-encoding"]).run_on(&input, timeout))
+        llvm::listing(
+            Command::new(&self.0)
+                .args(&words[1..])
+                .args(["-filetype", "asm", "-show-encoding"])
+                .run_on(&input, timeout),
+        )
     }
 }
 
@@ -124,8 +250,11 @@ impl Backend for Driver {
             Family::Amdgpu => llvm::AMD_TRIPLE,
             _ => return None,
         };
-        let finished = Command::new(&self.0).args([&format!("--target={triple}"), "--print-supported-cpus"]).run(timeout);
-        let has_answered = finished.stderr.contains("Available CPUs") || finished.stderr.contains("No available targets");
+        let finished = Command::new(&self.0)
+            .args([&format!("--target={triple}"), "--print-supported-cpus"])
+            .run(timeout);
+        let has_answered = finished.stderr.contains("Available CPUs")
+            || finished.stderr.contains("No available targets");
         has_answered.then(|| llvm::listed_chips(&finished.stderr))
     }
 }

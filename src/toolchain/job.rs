@@ -48,7 +48,11 @@ pub(crate) struct Job<'a> {
 impl Job<'_> {
     /// Where to look for included files, in order, after the working directory.
     pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
-        self.options.includes.iter().map(PathBuf::as_path).chain(self.folder)
+        self.options
+            .includes
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(self.folder)
     }
 
     /// The arguments that follow the config's own flags.
@@ -78,7 +82,10 @@ pub(crate) enum Run {
 impl Run {
     /// A rejection that blames no particular snippet.
     pub(crate) fn rejected(message: impl Into<String>) -> Self {
-        Self::Rejected { errors: vec![Diagnostic::new(message).into()], complete: false }
+        Self::Rejected {
+            errors: vec![Diagnostic::new(message).into()],
+            complete: false,
+        }
     }
 }
 
@@ -107,7 +114,11 @@ pub(crate) struct Blame {
 
 impl From<Diagnostic> for Blame {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, symbol: None, sure: true }
+        Self {
+            diagnostic,
+            symbol: None,
+            sure: true,
+        }
     }
 }
 

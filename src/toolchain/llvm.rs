@@ -11,53 +11,99 @@ pub(crate) const AMD_TRIPLE: &str = "amdgcn-amd-amdhsa";
 /// Whether `file_name` is `tool` or `tool-22`, and not `llvm-mca` or `clang-cl-22`.
 pub(crate) fn is_versioned_name(file_name: &str, tool: &str) -> bool {
     let is_version = |version: &str| version.split('.').all(|part| part.parse::<u32>().is_ok());
-    file_name.strip_prefix(tool).is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_version))
+    file_name
+        .strip_prefix(tool)
+        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('-').is_some_and(is_version))
 }
 
 /// The version of an LLVM tool other than clang. They all print the same banner, so the file's
 /// name tells them apart or, failing that, the `overview` that `--help` starts with.
 pub(crate) fn recognise(sighting: &Sighting, tool: &str, overview: &str) -> Option<String> {
-    let is_it = sighting.file_names().any(|name| is_versioned_name(&name, tool)) || sighting.banner.contains(&format!("OVERVIEW: {overview}"));
-    super::version_after(&sighting.banner, "LLVM version ").filter(|_| is_it && !sighting.banner.contains("clang version"))
+    let is_it = sighting
+        .file_names()
+        .any(|name| is_versioned_name(&name, tool))
+        || sighting.banner.contains(&format!("OVERVIEW: {overview}"));
+    super::version_after(&sighting.banner, "LLVM version ")
+        .filter(|_| is_it && !sighting.banner.contains("clang version"))
 }
 
 /// Where LLVM installations are, in order.
 pub(crate) fn places() -> Vec<Place> {
     let amd = Some(Family::Amdgpu);
-    let in_rocm = |root: &Path| ["lib/llvm/bin", "llvm/bin", "bin"].map(|folder| root.join(folder)).to_vec();
-    let mut places = vec![Place::variable("HIP_CLANG_PATH", amd, |folder| vec![folder.into()]).must_hold("clang")];
-    places.extend(["ROCM_PATH", "ROCM_HOME", "HIP_PATH"].map(|name| Place::variable(name, amd, in_rocm)));
-    places.push(Place::preferred("/opt/rocm", amd, in_rocm(Path::new("/opt/rocm"))));
-    places.push(Place::preferred("ROCm wheels", amd, Place::in_site_packages("_rocm_sdk_core/lib/llvm/bin")));
-    places.push(Place::general("$CLANG_PATH", crate::env::var("CLANG_PATH").map(PathBuf::from)));
+    let in_rocm = |root: &Path| {
+        ["lib/llvm/bin", "llvm/bin", "bin"]
+            .map(|folder| root.join(folder))
+            .to_vec()
+    };
+    let mut places = vec![
+        Place::variable("HIP_CLANG_PATH", amd, |folder| vec![folder.into()]).must_hold("clang"),
+    ];
+    places.extend(
+        ["ROCM_PATH", "ROCM_HOME", "HIP_PATH"].map(|name| Place::variable(name, amd, in_rocm)),
+    );
+    places.push(Place::preferred(
+        "/opt/rocm",
+        amd,
+        in_rocm(Path::new("/opt/rocm")),
+    ));
+    places.push(Place::preferred(
+        "ROCm wheels",
+        amd,
+        Place::in_site_packages("_rocm_sdk_core/lib/llvm/bin"),
+    ));
+    places.push(Place::general(
+        "$CLANG_PATH",
+        crate::env::var("CLANG_PATH").map(PathBuf::from),
+    ));
     places.push(Place::path());
-    places.push(Place::general("$CONDA_PREFIX", crate::env::var("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("bin"))));
+    places.push(Place::general(
+        "$CONDA_PREFIX",
+        crate::env::var("CONDA_PREFIX").map(|prefix| Path::new(&prefix).join("bin")),
+    ));
     for (label, parent, start) in [
         ("/usr/lib/llvm-*", "/usr/lib", "llvm"),
         ("Homebrew", "/opt/homebrew/opt", "llvm"),
         ("Homebrew", "/usr/local/opt", "llvm"),
         ("Homebrew", "/home/linuxbrew/.linuxbrew/opt", "llvm"),
     ] {
-        places.push(Place::general(label, subfolders(Path::new(parent), start).into_iter().map(|root| root.join("bin"))));
+        places.push(Place::general(
+            label,
+            subfolders(Path::new(parent), start)
+                .into_iter()
+                .map(|root| root.join("bin")),
+        ));
     }
     places
 }
 
 /// An AMD config's subtarget features, for `-mattr` and the C API.
 pub(crate) fn amd_features(config: &Config) -> String {
-    let switch = |axis, feature| config.chosen(axis).map(|value| format!("{}{feature}", if value == "on" { '+' } else { '-' }));
+    let switch = |axis, feature| {
+        config
+            .chosen(axis)
+            .map(|value| format!("{}{feature}", if value == "on" { '+' } else { '-' }))
+    };
     // Wave32 and WGP mode are LLVM's defaults wherever they exist, and are left unsaid so that the
     // user's own arguments can still change them.
     let wave64 = (config.flag("wave") == Some("64")).then(|| "+wavefrontsize64".into());
     let cumode = switch("cumode", "cumode").filter(|feature| feature.starts_with('+'));
-    let features = [wave64, cumode, switch("xnack", "xnack"), switch("sramecc", "sramecc"), switch("true16", "real-true16")];
+    let features = [
+        wave64,
+        cumode,
+        switch("xnack", "xnack"),
+        switch("sramecc", "sramecc"),
+        switch("true16", "real-true16"),
+    ];
     features.into_iter().flatten().collect::<Vec<_>>().join(",")
 }
 
 /// The names in the list that `-mcpu=help` prints.
 pub(crate) fn listed_chips(help: &str) -> Vec<String> {
     let list = help.split("Available features").next().unwrap_or_default();
-    let names = list.lines().filter(|line| line.starts_with([' ', '\t'])).filter_map(|line| line.split_whitespace().next());
+    let names = list
+        .lines()
+        .filter(|line| line.starts_with([' ', '\t']))
+        .filter_map(|line| line.split_whitespace().next());
     names.map(String::from).collect()
 }
 
@@ -65,34 +111,78 @@ pub(crate) fn listed_chips(help: &str) -> Vec<String> {
 pub(crate) fn config_fault(job: &Job, stderr: &str) -> Option<ConfigFault> {
     let name = &job.config.target().name;
     // They come before any diagnostic of the input, whose echoed text must not be taken for one.
-    stderr.lines().take_while(|line| place_of(line).is_none()).find_map(|line| {
-        let says = |text: &str| line.contains(text);
-        let message = || line.split_once("error: ").map_or(line, |(_, message)| message).to_owned();
-        if says(&format!("'{name}' is not a recognized processor")) || says(&format!("invalid target ID '{name}'")) {
-            Some(ConfigFault::UnknownTarget(format!("'{name}' is not a recognized processor")))
-        } else if says(&format!("invalid target ID '{}'", job.config.target_id())) {
-            // Either the chip or its feature: the list of chips tells which.
-            let knows_chip = job.tool.chips(Family::Amdgpu, job.options.timeout).is_some_and(|chips| chips.contains(name));
-            Some(if knows_chip { ConfigFault::UnknownFlag(message()) } else { ConfigFault::UnknownTarget(format!("'{name}' is not a recognized processor")) })
-        } else {
-            let ignored = ["is not a recognized feature", "is not a recognized processor", "for a processor that does not support it", "(ignoring feature)"];
-            let refused = ["in '-mcode-object-version=", "Unsupported AMDHSA Code Object Version", "unknown argument: '-Xclangas'", "unknown argument '-Xclangas'"];
-            (ignored.iter().chain(&refused).any(|text| says(text)) && job.probe_args.is_empty()).then(|| ConfigFault::UnknownFlag(message()))
-        }
-    })
+    stderr
+        .lines()
+        .take_while(|line| place_of(line).is_none())
+        .find_map(|line| {
+            let says = |text: &str| line.contains(text);
+            let message = || {
+                line.split_once("error: ")
+                    .map_or(line, |(_, message)| message)
+                    .to_owned()
+            };
+            if says(&format!("'{name}' is not a recognized processor"))
+                || says(&format!("invalid target ID '{name}'"))
+            {
+                Some(ConfigFault::UnknownTarget(format!(
+                    "'{name}' is not a recognized processor"
+                )))
+            } else if says(&format!("invalid target ID '{}'", job.config.target_id())) {
+                // Either the chip or its feature: the list of chips tells which.
+                let knows_chip = job
+                    .tool
+                    .chips(Family::Amdgpu, job.options.timeout)
+                    .is_some_and(|chips| chips.contains(name));
+                Some(if knows_chip {
+                    ConfigFault::UnknownFlag(message())
+                } else {
+                    ConfigFault::UnknownTarget(format!("'{name}' is not a recognized processor"))
+                })
+            } else {
+                let ignored = [
+                    "is not a recognized feature",
+                    "is not a recognized processor",
+                    "for a processor that does not support it",
+                    "(ignoring feature)",
+                ];
+                let refused = [
+                    "in '-mcode-object-version=",
+                    "Unsupported AMDHSA Code Object Version",
+                    "unknown argument: '-Xclangas'",
+                    "unknown argument '-Xclangas'",
+                ];
+                (ignored.iter().chain(&refused).any(|text| says(text)) && job.probe_args.is_empty())
+                    .then(|| ConfigFault::UnknownFlag(message()))
+            }
+        })
 }
 
 /// Splits `file:line:column: rest`.
 fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
-    let (place, _) = [": error: ", ": fatal error: ", ": warning: ", ": note: "].iter().filter_map(|severity| line.split_once(severity)).min_by_key(|(place, _)| place.len())?;
+    let (place, _) = [": error: ", ": fatal error: ", ": warning: ", ": note: "]
+        .iter()
+        .filter_map(|severity| line.split_once(severity))
+        .min_by_key(|(place, _)| place.len())?;
     let rest = &line[place.len() + 2..];
     if place == "<unknown>:0" {
         return Some((Diagnostic::default(), rest));
     }
     let mut parts = place.rsplitn(3, ':');
-    let (column, number, file) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?);
+    let (column, number, file) = (
+        parts.next()?.parse().ok()?,
+        parts.next()?.parse().ok()?,
+        parts.next()?,
+    );
     let file = (!["<stdin>", "<inline asm>", "-"].contains(&file)).then(|| file.to_owned());
-    Some((Diagnostic { file, line: Some(number), column: Some(column), message: String::new() }, rest))
+    Some((
+        Diagnostic {
+            file,
+            line: Some(number),
+            column: Some(column),
+            message: String::new(),
+        },
+        rest,
+    ))
 }
 
 /// The errors that LLVM's assembler found in its input. One inside a macro is placed where the
@@ -102,20 +192,35 @@ pub(crate) fn assembler_errors(stderr: &str) -> Vec<Diagnostic> {
     let mut follows_error = false;
     let mut lines = stderr.lines().peekable();
     while let Some(line) = lines.next() {
-        let Some((place, rest)) = place_of(line) else { continue };
-        if let Some(message) = rest.strip_prefix("error: ").or(rest.strip_prefix("fatal error: ")) {
-            errors.push(Diagnostic { message: message.into(), ..place.clone() });
+        let Some((place, rest)) = place_of(line) else {
+            continue;
+        };
+        if let Some(message) = rest
+            .strip_prefix("error: ")
+            .or(rest.strip_prefix("fatal error: "))
+        {
+            errors.push(Diagnostic {
+                message: message.into(),
+                ..place.clone()
+            });
             follows_error = true;
         } else if rest == "note: while in macro instantiation" {
             if let Some(error) = errors.last_mut().filter(|_| follows_error) {
-                *error = Diagnostic { message: std::mem::take(&mut error.message), ..place.clone() };
+                *error = Diagnostic {
+                    message: std::mem::take(&mut error.message),
+                    ..place.clone()
+                };
             }
         } else if rest.starts_with("warning: ") {
             follows_error = false;
         }
         // The echo of the source line could itself look like a diagnostic.
         let mut ahead = lines.clone();
-        if place.line.is_some() && ahead.nth(1).is_some_and(|marks| marks.trim_start_matches([' ', '~']).starts_with('^')) {
+        if place.line.is_some()
+            && ahead
+                .nth(1)
+                .is_some_and(|marks| marks.trim_start_matches([' ', '~']).starts_with('^'))
+        {
             lines = ahead;
         }
     }
@@ -123,24 +228,44 @@ pub(crate) fn assembler_errors(stderr: &str) -> Vec<Diagnostic> {
 }
 
 /// What a run of LLVM's assembler came to. `output` is called only if it accepted the input.
-pub(crate) fn assembler_run(job: &Job, finished: Finished, output: impl FnOnce(Vec<u8>) -> Run) -> Run {
+pub(crate) fn assembler_run(
+    job: &Job,
+    finished: Finished,
+    output: impl FnOnce(Vec<u8>) -> Run,
+) -> Run {
     if let Some(fault) = config_fault(job, &finished.stderr) {
         return Run::Config(fault);
     }
     let errors = assembler_errors(&finished.stderr);
     // Without its include file the tool never saw the whole input.
-    let unread = |error: &&Diagnostic| error.message.starts_with("Could not find inc") || error.message.ends_with("file not found");
+    let unread = |error: &&Diagnostic| {
+        error.message.starts_with("Could not find inc") || error.message.ends_with("file not found")
+    };
     if let Some(error) = errors.iter().find(unread) {
         return Run::Failed(format!("{}; name its folder with -I", error.message));
     }
     let is_ignored = |line: &str| line.contains("argument unused") || line.contains("(ignoring ");
-    let said = finished.stderr.lines().next().filter(|_| !job.probe_args.is_empty());
+    let said = finished
+        .stderr
+        .lines()
+        .next()
+        .filter(|_| !job.probe_args.is_empty());
     match (finished.ending.code(), said) {
-        (Some(0), Some(line)) if is_ignored(line) => Run::rejected(line.rsplit("warning: ").next().unwrap_or(line)),
+        (Some(0), Some(line)) if is_ignored(line) => {
+            Run::rejected(line.rsplit("warning: ").next().unwrap_or(line))
+        }
         (Some(0), _) if errors.is_empty() => output(finished.stdout),
         (Some(1), _) if finished.stderr.contains("LLVM ERROR") => Run::Failed(finished.describe()),
-        (Some(1), _) if !errors.is_empty() => Run::Rejected { errors: errors.into_iter().map(Blame::from).collect(), complete: true },
-        (Some(1), Some(line)) if job.probe_args.iter().any(|arg| line.contains(arg.rsplit(',').next().unwrap_or(arg))) => {
+        (Some(1), _) if !errors.is_empty() => Run::Rejected {
+            errors: errors.into_iter().map(Blame::from).collect(),
+            complete: true,
+        },
+        (Some(1), Some(line))
+            if job
+                .probe_args
+                .iter()
+                .any(|arg| line.contains(arg.rsplit(',').next().unwrap_or(arg))) =>
+        {
             Run::rejected(line.split_once(": ").map_or(line, |(_, message)| message))
         }
         _ => Run::Failed(finished.describe()),
@@ -150,7 +275,10 @@ pub(crate) fn assembler_run(job: &Job, finished: Finished, output: impl FnOnce(V
 /// The result for a listing that was made by a second run, after the object gave the verdict.
 pub(crate) fn listing(finished: Finished) -> Run {
     match finished.ending.code() {
-        Some(0) => Run::Accepted(Output { text: finished.stdout_text().into(), ..Output::default() }),
+        Some(0) => Run::Accepted(Output {
+            text: finished.stdout_text().into(),
+            ..Output::default()
+        }),
         _ => Run::Failed(format!("while printing encodings, {}", finished.describe())),
     }
 }

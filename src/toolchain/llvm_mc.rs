@@ -37,10 +37,20 @@ impl Assembler {
     fn command_with(&self, job: &Job, output: &[&str]) -> Command {
         let features = llvm::amd_features(job.config);
         Command::new(&self.0)
-            .args([format!("-triple={}", llvm::AMD_TRIPLE), format!("-mcpu={}", job.config.target().name)])
+            .args([
+                format!("-triple={}", llvm::AMD_TRIPLE),
+                format!("-mcpu={}", job.config.target().name),
+            ])
             .args((!features.is_empty()).then(|| format!("-mattr={features}")))
-            .args(job.config.chosen("cov").map(|version| format!("--amdhsa-code-object-version={version}")))
-            .args(job.include_folders().flat_map(|folder| [Path::new("-I"), folder]))
+            .args(
+                job.config
+                    .chosen("cov")
+                    .map(|version| format!("--amdhsa-code-object-version={version}")),
+            )
+            .args(
+                job.include_folders()
+                    .flat_map(|folder| [Path::new("-I"), folder]),
+            )
             .args(output)
             .args(job.extra_args())
     }
@@ -48,12 +58,22 @@ impl Assembler {
 
 impl Backend for Assembler {
     fn run(&self, job: &Job, input: &str) -> Run {
-        let run = |output: &[&str]| self.command_with(job, output).run_on(input.as_bytes(), job.options.timeout);
+        let run = |output: &[&str]| {
+            self.command_with(job, output)
+                .run_on(input.as_bytes(), job.options.timeout)
+        };
         // Only an object shows late errors.
-        llvm::assembler_run(job, run(&["-filetype=obj", "-o", "-"]), |object| match job.want {
-            Want::Text => llvm::listing(run(&["-show-encoding"])),
-            _ => Run::Accepted(Output { object, ..Output::default() }),
-        })
+        llvm::assembler_run(
+            job,
+            run(&["-filetype=obj", "-o", "-"]),
+            |object| match job.want {
+                Want::Text => llvm::listing(run(&["-show-encoding"])),
+                _ => Run::Accepted(Output {
+                    object,
+                    ..Output::default()
+                }),
+            },
+        )
     }
 
     fn command(&self, job: &Job) -> Option<Command> {
@@ -61,8 +81,11 @@ impl Backend for Assembler {
     }
 
     fn chips(&self, _family: Family, timeout: Duration) -> Option<Vec<String>> {
-        let finished = Command::new(&self.0).args([&format!("-triple={}", llvm::AMD_TRIPLE), "-mcpu=help"]).run(timeout);
-        let has_answered = finished.stderr.contains("Available CPUs") || finished.stderr.contains("unable to get target");
+        let finished = Command::new(&self.0)
+            .args([&format!("-triple={}", llvm::AMD_TRIPLE), "-mcpu=help"])
+            .run(timeout);
+        let has_answered = finished.stderr.contains("Available CPUs")
+            || finished.stderr.contains("unable to get target");
         has_answered.then(|| llvm::listed_chips(&finished.stderr))
     }
 }

@@ -144,12 +144,22 @@ impl Tool {
 
     /// See [`Backend::chips`].
     pub(crate) fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
-        self.cache.remember(&("chips", self.identity, family), || self.backend.chips(family, timeout).ok_or(())).ok()
+        self.cache
+            .remember(&("chips", self.identity, family), || {
+                self.backend.chips(family, timeout).ok_or(())
+            })
+            .ok()
     }
 
     /// See [`Backend::details`].
     pub(crate) fn details(&self, timeout: Duration) -> Result<&BTreeMap<String, String>, &String> {
-        self.details.get_or_init(|| self.cache.remember(&("details", self.identity), || self.backend.details(timeout))).as_ref()
+        self.details
+            .get_or_init(|| {
+                self.cache.remember(&("details", self.identity), || {
+                    self.backend.details(timeout)
+                })
+            })
+            .as_ref()
     }
 
     pub(crate) fn info(&self, options: &ToolOptions) -> ToolInfo {
@@ -169,12 +179,18 @@ impl std::fmt::Debug for Tool {
 }
 
 fn version_numbers(version: &str) -> Vec<u32> {
-    version.split('.').map_while(|part| part.parse().ok()).collect()
+    version
+        .split('.')
+        .map_while(|part| part.parse().ok())
+        .collect()
 }
 
 /// The dotted number that follows `lead` in a tool's banner.
 pub(crate) fn version_after(banner: &str, lead: &str) -> Option<String> {
     let (_, rest) = banner.split_once(lead)?;
-    let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?.trim_end_matches('.');
+    let version = rest
+        .split(|c: char| !c.is_ascii_digit() && c != '.')
+        .next()?
+        .trim_end_matches('.');
     (!version.is_empty()).then(|| version.into())
 }

@@ -8,8 +8,12 @@ const STATES_A_NOP: u16 = 8;
 
 pub(crate) fn add_template_helpers(environment: &mut Environment) {
     environment.add_filter("at_most", at_most);
-    environment.add_function("if_given", |operand: String, text: String| when_blank(false, &operand, text));
-    environment.add_function("unless_given", |operand: String, text: String| when_blank(true, &operand, text));
+    environment.add_function("if_given", |operand: String, text: String| {
+        when_blank(false, &operand, text)
+    });
+    environment.add_function("unless_given", |operand: String, text: String| {
+        when_blank(true, &operand, text)
+    });
     environment.add_function("nops", nops);
 }
 
@@ -33,6 +37,8 @@ fn when_blank(blank: bool, operand: &str, text: String) -> String {
 }
 
 fn nops(states: u16) -> String {
-    let nops = (0..states).step_by(STATES_A_NOP.into()).map(|done| format!("s_nop {}", (states - done).min(STATES_A_NOP) - 1));
+    let nops = (0..states)
+        .step_by(STATES_A_NOP.into())
+        .map(|done| format!("s_nop {}", (states - done).min(STATES_A_NOP) - 1));
     nops.collect::<Vec<_>>().join("\n")
 }

@@ -16,7 +16,8 @@ use std::collections::HashSet;
 const MARKER: &str = "asmcaps_snippet_";
 const ENCODING: &str = "; encoding: [";
 /// A real mnemonic, because LLVM spends a long time looking for one like an unknown one.
-const CONTROLS: [Cow<'static, str>; 2] = [Cow::Borrowed("s_nop 0"), Cow::Borrowed("s_mov_b32 v0, 0")];
+const CONTROLS: [Cow<'static, str>; 2] =
+    [Cow::Borrowed("s_nop 0"), Cow::Borrowed("s_mov_b32 v0, 0")];
 /// How many batches a snippet is tried in before it gets one of its own, which keeps planning linear.
 const BATCHES_TRIED: usize = 16;
 
@@ -48,21 +49,37 @@ impl Language for Amdgcn {
                 continue;
             };
             let used = scope.used_among(&contested);
-            let fits = |batch: &Batch| !scope.defined().any(|name| batch.used.contains(name)) && !used.iter().any(|name| batch.defined.contains(name));
-            let at = shared.iter().take(BATCHES_TRIED).position(fits).unwrap_or_else(|| {
-                shared.push(Batch::default());
-                shared.len() - 1
-            });
+            let fits = |batch: &Batch| {
+                !scope.defined().any(|name| batch.used.contains(name))
+                    && !used.iter().any(|name| batch.defined.contains(name))
+            };
+            let at = shared
+                .iter()
+                .take(BATCHES_TRIED)
+                .position(fits)
+                .unwrap_or_else(|| {
+                    shared.push(Batch::default());
+                    shared.len() - 1
+                });
             shared[at].members.push(index);
             shared[at].defined.extend(scope.defined());
             shared[at].used.extend(used);
         }
-        shared.into_iter().map(|batch| batch.members).chain(alone).collect()
+        shared
+            .into_iter()
+            .map(|batch| batch.members)
+            .chain(alone)
+            .collect()
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {
         // Not every back end has a flag for symbols, and those that do take only integers.
-        let symbols: String = job.options.defines.iter().map(|(name, value)| format!(".set {name}, {value}\n")).collect();
+        let symbols: String = job
+            .options
+            .defines
+            .iter()
+            .map(|(name, value)| format!(".set {name}, {value}\n"))
+            .collect();
         if let [source] = sources {
             return Joined::alone(&symbols, source, "");
         }
@@ -77,7 +94,11 @@ impl Language for Amdgcn {
                 None => joined.push_snippet(source),
             };
             // After some errors the parser skips the next line as well.
-            joined.push_own(if source.contains(".rodata") { "\n\n.text\n" } else { "\n\n" });
+            joined.push_own(if source.contains(".rodata") {
+                "\n\n.text\n"
+            } else {
+                "\n\n"
+            });
         }
         joined
     }
@@ -91,11 +112,14 @@ impl Language for Amdgcn {
         let mut shares = vec![String::new(); joined.parts.len()];
         let mut current = 0;
         for line in output.lines().map(str::trim) {
-            let marked = line.strip_prefix(MARKER).and_then(|rest| rest.strip_suffix(':')?.parse().ok());
+            let marked = line
+                .strip_prefix(MARKER)
+                .and_then(|rest| rest.strip_suffix(':')?.parse().ok());
             if let Some(index) = marked.filter(|&index| index < shares.len()) {
                 current = index;
             } else if let Some((text, bytes)) = line.split_once(ENCODING) {
-                shares[current] += &format!("{} {ENCODING}{bytes}\n", self.restore(text.trim_end()));
+                shares[current] +=
+                    &format!("{} {ENCODING}{bytes}\n", self.restore(text.trim_end()));
             }
         }
         shares
@@ -104,7 +128,10 @@ impl Language for Amdgcn {
     fn restore(&self, message: &str) -> String {
         let mut pieces = message.split(RENAMED);
         let first = pieces.next();
-        first.into_iter().chain(pieces.map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit()))).collect()
+        first
+            .into_iter()
+            .chain(pieces.map(|piece| piece.trim_start_matches(|c: char| c.is_ascii_digit())))
+            .collect()
     }
 
     fn encoding(&self, output: &str) -> Option<(String, String)> {
@@ -113,7 +140,11 @@ impl Language for Amdgcn {
             .filter_map(|line| line.split_once(ENCODING))
             .map(|(text, bytes)| {
                 // A byte that waits for a symbol's value is printed as a letter.
-                let bytes = bytes.trim_end_matches(']').split(',').map(|byte| byte.strip_prefix("0x").filter(|hex| hex.len() == 2).unwrap_or("??"));
+                let bytes = bytes.trim_end_matches(']').split(',').map(|byte| {
+                    byte.strip_prefix("0x")
+                        .filter(|hex| hex.len() == 2)
+                        .unwrap_or("??")
+                });
                 (text.trim(), bytes.collect::<String>())
             })
             .unzip();
@@ -122,11 +153,17 @@ impl Language for Amdgcn {
 
     fn reads_files(&self, source: &str) -> bool {
         // Directives are matched in any letter case.
-        source.as_bytes().windows(4).any(|start| start.eq_ignore_ascii_case(b".inc"))
+        source
+            .as_bytes()
+            .windows(4)
+            .any(|start| start.eq_ignore_ascii_case(b".inc"))
     }
 
     fn header(&self, job: &Job) -> String {
-        format!(".amdgcn_target \"amdgcn-amd-amdhsa--{}\"", job.config.target_id())
+        format!(
+            ".amdgcn_target \"amdgcn-amd-amdhsa--{}\"",
+            job.config.target_id()
+        )
     }
 }
 

@@ -3,7 +3,9 @@
 //! A late error needs a symbol: an undefined label, or an expression that cannot be relocated.
 //! Any word that is not listed here might be one. Leaving a word out costs only a confirming run.
 
-const REGISTERS: [&str; 9] = ["vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "m0", "null", "scc"];
+const REGISTERS: [&str; 9] = [
+    "vcc", "vcc_lo", "vcc_hi", "exec", "exec_lo", "exec_hi", "m0", "null", "scc",
+];
 
 /// Where a literal is expected these do become symbols, but a bare one there is a valid relocation.
 const MODIFIERS: &str = "off glc slc dlc sc0 sc1 nt nv offen idxen lds gds tfe clamp high row_mirror row_half_mirror scale_offset";
@@ -20,8 +22,12 @@ pub(super) fn is_word(c: char) -> bool {
 }
 
 pub(super) fn is_register(word: &str) -> bool {
-    let word = word.strip_suffix(".l").or(word.strip_suffix(".h")).unwrap_or(word);
-    let is_number = |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
+    let word = word
+        .strip_suffix(".l")
+        .or(word.strip_suffix(".h"))
+        .unwrap_or(word);
+    let is_number =
+        |digits: &str| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     word.strip_prefix(['v', 's', 'a']).is_some_and(is_number) || REGISTERS.contains(&word)
 }
 
@@ -29,7 +35,12 @@ pub(super) fn is_register(word: &str) -> bool {
 pub(super) fn is_number(word: &str) -> bool {
     match word.strip_prefix("0x") {
         Some(hex) => hex.bytes().all(|byte| byte.is_ascii_hexdigit()),
-        None => word.starts_with(|c: char| c.is_ascii_digit()) && word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'),
+        None => {
+            word.starts_with(|c: char| c.is_ascii_digit())
+                && word
+                    .bytes()
+                    .all(|byte| byte.is_ascii_digit() || byte == b'.')
+        }
     }
 }
 
@@ -41,9 +52,16 @@ pub(super) fn is_plain(line: &str) -> bool {
     let mut halves = line.split("::");
     halves.all(|instruction| {
         let instruction = instruction.trim();
-        let (mnemonic, operands) = instruction.split_once([' ', '\t']).unwrap_or((instruction, ""));
-        let is_mnemonic = mnemonic.contains('_') && mnemonic.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        let takes_label = ["branch", "call", "loop"].iter().any(|part| mnemonic.to_ascii_lowercase().contains(part));
+        let (mnemonic, operands) = instruction
+            .split_once([' ', '\t'])
+            .unwrap_or((instruction, ""));
+        let is_mnemonic = mnemonic.contains('_')
+            && mnemonic
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let takes_label = ["branch", "call", "loop"]
+            .iter()
+            .any(|part| mnemonic.to_ascii_lowercase().contains(part));
         is_mnemonic && !takes_label && has_no_symbols(operands)
     })
 }
@@ -52,7 +70,9 @@ fn has_no_symbols(operands: &str) -> bool {
     let has_arithmetic = operands.contains(['-', '|', '&', '(']);
     let mut rest = operands;
     loop {
-        let Some(start) = rest.find(|c: char| !" \t,[]:-|&()".contains(c)) else { return true };
+        let Some(start) = rest.find(|c: char| !" \t,[]:-|&()".contains(c)) else {
+            return true;
+        };
         let is_value = rest[..start].ends_with(':');
         rest = &rest[start..];
         let (word, after) = rest.split_at(rest.find(|c| !is_word(c)).unwrap_or(rest.len()));

@@ -12,8 +12,11 @@ pub(super) const RENAMED: &str = "__asmcaps";
 const MAX_BYTES: usize = 64 << 10;
 /// Comments that span lines or renumber them, character literals, counters and the assembler's
 /// own symbols all carry state from one snippet to the next.
-const NEVER_SHARED: [&str; 10] = ["#", "/*", "'", "\\@", "\\+", "\\\"", "amdgpu.", ".kd", "asmcaps", "$"];
-const CONDITIONALS: &str = ".if .ifdef .ifndef .ifb .ifnb .ifc .ifnc .ifeq .ifne .ifge .ifgt .ifle .iflt";
+const NEVER_SHARED: [&str; 10] = [
+    "#", "/*", "'", "\\@", "\\+", "\\\"", "amdgpu.", ".kd", "asmcaps", "$",
+];
+const CONDITIONALS: &str =
+    ".if .ifdef .ifndef .ifb .ifnb .ifc .ifnc .ifeq .ifne .ifge .ifgt .ifle .iflt";
 const HARMLESS: &str = ".text .rodata .byte .short .long .quad .error .err .warning .purgem";
 /// Directives whose first operand is a symbol that they make or change.
 const DECLARING: &str = ".globl .global .protected .type .size .amdgpu_lds .amdhsa_kernel";
@@ -92,15 +95,24 @@ fn statements(source: &str) -> Option<Vec<Statement<'_>>> {
         match head {
             ".macro" if runs_once => blocks.push(".endm"),
             ".irp" | ".irpc" => blocks.push(".endr"),
-            ".rept" if operands.parse::<u8>().is_ok() && !blocks.contains(&".endr") => blocks.push(".endr"),
+            ".rept" if operands.parse::<u8>().is_ok() && !blocks.contains(&".endr") => {
+                blocks.push(".endr")
+            }
             ".amdhsa_kernel" => blocks.push(".end_amdhsa_kernel"),
             _ if is_one_of(CONDITIONALS, head) => blocks.push(".endif"),
-            ".endm" | ".endr" | ".endif" | ".end_amdhsa_kernel" if blocks.pop() == Some(head) && operands.is_empty() => {}
+            ".endm" | ".endr" | ".endif" | ".end_amdhsa_kernel"
+                if blocks.pop() == Some(head) && operands.is_empty() => {}
             ".else" | ".elseif" if blocks.last() == Some(&".endif") && label.is_none() => {}
             ".set" | ".equ" => {}
             // Later padding would depend on where the snippet starts.
-            ".p2align" if runs_once && statements.iter().all(|earlier: &Statement| earlier.label.is_none()) => {}
-            _ if head.starts_with(".amdhsa_") && blocks.last() == Some(&".end_amdhsa_kernel") && head != ".amdhsa_code_object_version" => {}
+            ".p2align"
+                if runs_once
+                    && statements
+                        .iter()
+                        .all(|earlier: &Statement| earlier.label.is_none()) => {}
+            _ if head.starts_with(".amdhsa_")
+                && blocks.last() == Some(&".end_amdhsa_kernel")
+                && head != ".amdhsa_code_object_version" => {}
             _ if is_one_of(HARMLESS, head) || is_one_of(DECLARING, head) => {}
             _ if head.starts_with('.') => return None,
             _ => {}
@@ -108,13 +120,27 @@ fn statements(source: &str) -> Option<Vec<Statement<'_>>> {
         // A skipped branch of a conditional does not see a directive that follows a label.
         let hides_block = label.is_some() && depth != blocks.len();
         let is_local = |word: &str| !word.starts_with('.') || word.starts_with(".L");
-        let is_numbered_label = |word: &str| word.strip_suffix(['b', 'f']).is_some_and(|number| number.parse::<u64>().is_ok());
+        let is_numbered_label = |word: &str| {
+            word.strip_suffix(['b', 'f'])
+                .is_some_and(|number| number.parse::<u64>().is_ok())
+        };
         // An argument that starts a statement could be a label or an assignment.
-        let is_open_ended = head.is_empty() && !operands.is_empty() && (!operands.starts_with('\\') || source.contains(['=', ':', '"']));
-        if hides_block || is_open_ended || operands.starts_with(':') || !words(operands).all(|word| is_local(word) && !is_numbered_label(word)) {
+        let is_open_ended = head.is_empty()
+            && !operands.is_empty()
+            && (!operands.starts_with('\\') || source.contains(['=', ':', '"']));
+        if hides_block
+            || is_open_ended
+            || operands.starts_with(':')
+            || !words(operands).all(|word| is_local(word) && !is_numbered_label(word))
+        {
             return None;
         }
-        statements.push(Statement { label, head, operands, runs_once });
+        statements.push(Statement {
+            label,
+            head,
+            operands,
+            runs_once,
+        });
     }
     blocks.is_empty().then_some(statements)
 }
@@ -142,49 +168,90 @@ impl<'a> Scope<'a> {
         if source.len() > MAX_BYTES {
             return None;
         }
-        if source.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" \n_,".contains(&byte)) && !source.contains("asmcaps") {
-            return Some(Self { source, ..Self::default() });
+        if source
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b" \n_,".contains(&byte))
+            && !source.contains("asmcaps")
+        {
+            return Some(Self {
+                source,
+                ..Self::default()
+            });
         }
         if NEVER_SHARED.iter().any(|text| source.contains(text)) {
             return None;
         }
         let statements = statements(source)?;
-        let mut scope = Self { source, pastes: pastes_registers(source)?, ..Self::default() };
+        let mut scope = Self {
+            source,
+            pastes: pastes_registers(source)?,
+            ..Self::default()
+        };
         for (index, statement) in statements.iter().enumerate() {
             if let Some(label) = statement.label {
-                scope.define(label, statement.runs_once && is_only_a_label(label, &statements));
+                scope.define(
+                    label,
+                    statement.runs_once && is_only_a_label(label, &statements),
+                );
             }
             let (name, rest) = split_word(statement.operands);
             let assigned = statement.assignment();
-            if assigned.is_some() || statement.head == ".macro" || statement.head == ".purgem" || is_one_of(DECLARING, statement.head) {
+            if assigned.is_some()
+                || statement.head == ".macro"
+                || statement.head == ".purgem"
+                || is_one_of(DECLARING, statement.head)
+            {
                 let name = assigned.map_or(name, |(name, _)| name);
-                if !name.starts_with(is_word_start) || name == "." || rest.starts_with('\\') && !statement.operands[name.len()..].starts_with([' ', '\t']) {
+                if !name.starts_with(is_word_start)
+                    || name == "."
+                    || rest.starts_with('\\')
+                        && !statement.operands[name.len()..].starts_with([' ', '\t'])
+                {
                     return None;
                 }
                 match (assigned, statement.head) {
-                    (Some((_, value)), _) => scope.assign(name, value, statement.runs_once, &statements[..index]),
-                    (None, ".macro") => scope.define(name, is_only_a_macro(name, index, &statements)),
+                    (Some((_, value)), _) => {
+                        scope.assign(name, value, statement.runs_once, &statements[..index])
+                    }
+                    (None, ".macro") => {
+                        scope.define(name, is_only_a_macro(name, index, &statements))
+                    }
                     (None, _) => scope.define(name, is_only_a_label(name, &statements)),
                 }
             }
         }
         scope.own.retain(|name| !scope.exposed.contains(name));
-        scope.initialised.retain(|name| !scope.exposed.contains(name));
+        scope
+            .initialised
+            .retain(|name| !scope.exposed.contains(name));
         Some(scope)
     }
 
     fn define(&mut self, name: &'a str, can_rename: bool) {
         // Pasting could spell the old name.
-        if can_rename && !(self.pastes && name.starts_with(['v', 's', 'a'])) { &mut self.own } else { &mut self.exposed }.push(name);
+        if can_rename && !(self.pastes && name.starts_with(['v', 's', 'a'])) {
+            &mut self.own
+        } else {
+            &mut self.exposed
+        }
+        .push(name);
     }
 
     fn assign(&mut self, name: &'a str, value: &str, runs_once: bool, earlier: &[Statement]) {
         let is_known = |word| self.initialised.contains(&word) && !self.exposed.contains(&word);
-        let is_constant = !value.contains('\\') && words(value).all(|word| is_number(word) && !word.contains('.') || is_known(word));
+        let is_constant = !value.contains('\\')
+            && words(value).all(|word| is_number(word) && !word.contains('.') || is_known(word));
         let is_first_use = runs_once && !earlier.iter().any(|statement| statement.mentions(name));
         // A division by zero leaves a value that is no constant, and cannot be set again.
-        let is_safe = is_constant && !value.contains(['/', '%', '@', '"']) && (is_first_use || is_known(name));
-        if is_safe { &mut self.initialised } else { &mut self.exposed }.push(name);
+        let is_safe = is_constant
+            && !value.contains(['/', '%', '@', '"'])
+            && (is_first_use || is_known(name));
+        if is_safe {
+            &mut self.initialised
+        } else {
+            &mut self.exposed
+        }
+        .push(name);
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -201,9 +268,12 @@ impl<'a> Scope<'a> {
         if names.is_empty() {
             return Vec::new();
         }
-        let mut used: Vec<&str> = words(self.source).filter_map(|word| names.get(word).copied()).collect();
+        let mut used: Vec<&str> = words(self.source)
+            .filter_map(|word| names.get(word).copied())
+            .collect();
         if self.pastes {
-            let pasted = words(self.source).flat_map(|word| ["v", "s", "a"].map(|letter| format!("{letter}{word}")));
+            let pasted = words(self.source)
+                .flat_map(|word| ["v", "s", "a"].map(|letter| format!("{letter}{word}")));
             used.extend(pasted.filter_map(|word| names.get(word.as_str()).copied()));
         }
         used.retain(|name| !self.own.contains(name) && !self.initialised.contains(name));
@@ -235,30 +305,50 @@ impl<'a> Statement<'a> {
     }
 
     fn mentions(&self, name: &str) -> bool {
-        self.label == Some(name) || self.head == name || words(self.operands).any(|word| word == name)
+        self.label == Some(name)
+            || self.head == name
+            || words(self.operands).any(|word| word == name)
     }
 }
 
 /// Whether `name` stands only where a symbol must: never as a mnemonic, register or modifier.
 fn is_only_a_label(name: &str, statements: &[Statement]) -> bool {
     const SPECIAL_REGISTERS: &str = "ttmp acc vcc exec src_ flat_scratch xnack_mask tba tma lds_direct shared_ private_ pops_ pc";
-    let could_be_register = name.len() < 2 || is_register(name) || SPECIAL_REGISTERS.split(' ').any(|start| name.starts_with(start));
-    let is_operand_word = is_one_of("abs neg sext lit lit64 max min or off function object", name);
+    let could_be_register = name.len() < 2
+        || is_register(name)
+        || SPECIAL_REGISTERS
+            .split(' ')
+            .any(|start| name.starts_with(start));
+    let is_operand_word = is_one_of(
+        "abs neg sext lit lit64 max min or off function object",
+        name,
+    );
     let takes_symbol = |statement: &Statement| {
-        let is_branch = statement.head == "s_branch" || statement.head.starts_with("s_cbranch_") && !statement.head.contains("fork");
+        let is_branch = statement.head == "s_branch"
+            || statement.head.starts_with("s_cbranch_") && !statement.head.contains("fork");
         is_branch && statement.operands == name || is_one_of(DECLARING, statement.head)
     };
-    let is_safe = |statement: &Statement| statement.head != name && (takes_symbol(statement) || !words(statement.operands).any(|word| word == name));
+    let is_safe = |statement: &Statement| {
+        statement.head != name
+            && (takes_symbol(statement) || !words(statement.operands).any(|word| word == name))
+    };
     !could_be_register && !is_operand_word && statements.iter().all(is_safe)
 }
 
 /// Whether every `name` after the definition at `defined` invokes the macro, and none comes before.
 fn is_only_a_macro(name: &str, defined: usize, statements: &[Statement]) -> bool {
     let only_invokes = |statement: &Statement| {
-        statement.label != Some(name) && statement.assignment().is_none_or(|(set, _)| set != name) && !words(statement.operands).any(|word| word == name)
+        statement.label != Some(name)
+            && statement.assignment().is_none_or(|(set, _)| set != name)
+            && !words(statement.operands).any(|word| word == name)
     };
     !name.starts_with('.')
-        && words(statements[defined].operands).filter(|word| *word == name).count() == 1
-        && !statements[..defined].iter().any(|statement| statement.mentions(name))
+        && words(statements[defined].operands)
+            .filter(|word| *word == name)
+            .count()
+            == 1
+        && !statements[..defined]
+            .iter()
+            .any(|statement| statement.mentions(name))
         && statements[defined + 1..].iter().all(only_invokes)
 }

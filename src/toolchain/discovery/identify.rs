@@ -29,11 +29,15 @@ pub(crate) struct Sighting {
 impl Sighting {
     /// The name that it was given by, and the name that it really has.
     pub(crate) fn file_names(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
-        [&self.path, &self.real_path].into_iter().filter_map(|path| Some(path.file_name()?.to_string_lossy()))
+        [&self.path, &self.real_path]
+            .into_iter()
+            .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
     }
 
     fn is_current(&self) -> bool {
-        self.loaded.iter().all(|(file, stamp)| Stamp::of(file) == *stamp)
+        self.loaded
+            .iter()
+            .all(|(file, stamp)| Stamp::of(file) == *stamp)
     }
 }
 
@@ -48,64 +52,147 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
     let remembered = cache.read::<Sighting>(&key).filter(Sighting::is_current);
     let is_new = remembered.is_none();
     let sighting = remembered.map_or_else(|| sight(path, &real_path, timeout), Ok)?;
-    let (kind, version) = KINDS.iter().find_map(|kind| Some((*kind, kind.recognise(&sighting)?))).ok_or_else(|| {
-        let said = sighting.banner.lines().find(|line| !line.trim().is_empty()).unwrap_or("nothing");
-        format!("it is no tool that asmcaps knows; to --version it said: {}", said.chars().take(200).collect::<String>())
-    })?;
+    let (kind, version) = KINDS
+        .iter()
+        .find_map(|kind| Some((*kind, kind.recognise(&sighting)?)))
+        .ok_or_else(|| {
+            let said = sighting
+                .banner
+                .lines()
+                .find(|line| !line.trim().is_empty())
+                .unwrap_or("nothing");
+            format!(
+                "it is no tool that asmcaps knows; to --version it said: {}",
+                said.chars().take(200).collect::<String>()
+            )
+        })?;
     if is_new && !sighting.is_wrapper {
         cache.write(&key, &sighting);
     }
-    let present: Vec<_> = sighting.loaded.iter().filter(|(_, stamp)| **stamp != Stamp::default()).collect();
-    let identity = crate::text::digest(&(path, Stamp::of(path), &sighting.banner, present, kind.extra_identity(&sighting, timeout)));
-    let backend = kind.open(path, version_numbers(&version).first().copied().unwrap_or(0));
-    Ok(Tool { kind, backend, path: path.into(), version, identity, cache: cache.clone(), details: Default::default() })
+    let present: Vec<_> = sighting
+        .loaded
+        .iter()
+        .filter(|(_, stamp)| **stamp != Stamp::default())
+        .collect();
+    let identity = crate::text::digest(&(
+        path,
+        Stamp::of(path),
+        &sighting.banner,
+        present,
+        kind.extra_identity(&sighting, timeout),
+    ));
+    let backend = kind.open(
+        path,
+        version_numbers(&version).first().copied().unwrap_or(0),
+    );
+    Ok(Tool {
+        kind,
+        backend,
+        path: path.into(),
+        version,
+        identity,
+        cache: cache.clone(),
+        details: Default::default(),
+    })
 }
 
 fn sight(path: &Path, real_path: &Path, timeout: Duration) -> Result<Sighting, String> {
     let (banner, loaded) = Default::default();
     let is_wrapper = is_script(path) || is_launcher(real_path);
-    let mut sighting = Sighting { path: path.into(), real_path: real_path.into(), banner, is_wrapper, loaded };
-    if sighting.file_names().any(|name| name.starts_with("lib") && (name.contains(".so") || name.ends_with(".dylib"))) {
-        let is_llvm = sighting.file_names().any(|name| name.starts_with("libLLVM"));
-        let kind = KINDS.iter().find(|kind| if is_llvm { kind.name() == "rustc" } else { sighting.file_names().any(|name| kind.is_file_name(&name)) });
-        sighting.banner = kind.ok_or("it is a library that asmcaps cannot use")?.library_banner(path, timeout)?;
+    let mut sighting = Sighting {
+        path: path.into(),
+        real_path: real_path.into(),
+        banner,
+        is_wrapper,
+        loaded,
+    };
+    if sighting
+        .file_names()
+        .any(|name| name.starts_with("lib") && (name.contains(".so") || name.ends_with(".dylib")))
+    {
+        let is_llvm = sighting
+            .file_names()
+            .any(|name| name.starts_with("libLLVM"));
+        let kind = KINDS.iter().find(|kind| {
+            if is_llvm {
+                kind.name() == "rustc"
+            } else {
+                sighting.file_names().any(|name| kind.is_file_name(&name))
+            }
+        });
+        sighting.banner = kind
+            .ok_or("it is a library that asmcaps cannot use")?
+            .library_banner(path, timeout)?;
         return Ok(sighting);
     }
 
     // glibc's loader then lists each library and program that it starts, through any wrapper.
-    let finished = Command::new(path).arg("--version").env("LD_DEBUG", "libs").run(timeout);
+    let finished = Command::new(path)
+        .arg("--version")
+        .env("LD_DEBUG", "libs")
+        .run(timeout);
     let mut said = finished.stdout_text().into_owned();
     let mut programs = 0;
     for line in finished.stderr.lines() {
-        match line.split_once(":\t").filter(|(process, _)| process.trim().parse::<u32>().is_ok()) {
+        match line
+            .split_once(":\t")
+            .filter(|(process, _)| process.trim().parse::<u32>().is_ok())
+        {
             Some((_, event)) => {
                 let program = event.strip_prefix("initialize program: ");
                 programs += usize::from(program.is_some_and(|program| Path::new(program) != path));
                 let program = program.and_then(|program| which::which(program).ok());
-                let file = ["trying file=", "calling init: ", "search cache="].iter().find_map(|lead| event.trim_start().strip_prefix(lead));
-                sighting.loaded.extend(file.map(PathBuf::from).or(program).map(|file| (file.clone(), Stamp::of(file))));
+                let file = ["trying file=", "calling init: ", "search cache="]
+                    .iter()
+                    .find_map(|lead| event.trim_start().strip_prefix(lead));
+                sighting.loaded.extend(
+                    file.map(PathBuf::from)
+                        .or(program)
+                        .map(|file| (file.clone(), Stamp::of(file))),
+                );
             }
             None => said += &format!("{line}\n"),
         }
     }
     if finished.ending.code() != Some(0) {
-        return Err(format!("asked for its version, it {}", crate::sys::Finished { stderr: said, ..finished }.describe()));
+        return Err(format!(
+            "asked for its version, it {}",
+            crate::sys::Finished {
+                stderr: said,
+                ..finished
+            }
+            .describe()
+        ));
     }
     sighting.is_wrapper |= programs > 0;
     sighting.banner = said.chars().take(16 << 10).collect();
-    if sighting.banner.contains("LLVM version") && !KINDS.iter().any(|kind| kind.recognise(&sighting).is_some()) {
-        sighting.banner.extend(Command::new(path).arg("--help").run(timeout).stdout_text().chars().take(200));
+    if sighting.banner.contains("LLVM version")
+        && !KINDS.iter().any(|kind| kind.recognise(&sighting).is_some())
+    {
+        sighting.banner.extend(
+            Command::new(path)
+                .arg("--help")
+                .run(timeout)
+                .stdout_text()
+                .chars()
+                .take(200),
+        );
     }
     Ok(sighting)
 }
 
 pub(crate) fn is_script(path: &Path) -> bool {
     let mut start = [0; 2];
-    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"#!"
+    std::fs::File::open(path)
+        .and_then(|mut file| file.read_exact(&mut start))
+        .is_ok()
+        && start == *b"#!"
 }
 
 pub(super) fn is_launcher(real_path: &Path) -> bool {
-    real_path.file_name().is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher))
+    real_path
+        .file_name()
+        .is_some_and(|name| LAUNCHERS.iter().any(|launcher| name == *launcher))
 }
 
 /// The identity of each file that some arguments could name, as in `--config=FILE` or `@FILE`, and
@@ -114,16 +201,34 @@ pub(crate) fn files_named_in(args: &[String]) -> BTreeMap<PathBuf, Stamp> {
     /// Anything larger is no list of arguments.
     const MAX_ARGUMENT_FILE_BYTES: u64 = 64 << 10;
     let mut files = BTreeMap::new();
-    let mut waiting: Vec<(PathBuf, String)> = args.iter().map(|arg| (PathBuf::new(), arg.clone())).collect();
+    let mut waiting: Vec<(PathBuf, String)> = args
+        .iter()
+        .map(|arg| (PathBuf::new(), arg.clone()))
+        .collect();
     while let Some((folder, arg)) = waiting.pop() {
         let name = arg.replace("<CFGDIR>", ".");
-        let names = [name.as_str(), name.rsplit(['=', '@', ',']).next().unwrap_or_default()];
-        for file in names.iter().flat_map(|name| [PathBuf::from(name), folder.join(name)]).filter_map(|file| file.canonicalize().ok()) {
-            let Ok(size) = file.metadata().map(|file| file.len()) else { continue };
-            if file.is_file() && files.insert(file.clone(), Stamp::of(&file)).is_none() && size <= MAX_ARGUMENT_FILE_BYTES {
+        let names = [
+            name.as_str(),
+            name.rsplit(['=', '@', ',']).next().unwrap_or_default(),
+        ];
+        for file in names
+            .iter()
+            .flat_map(|name| [PathBuf::from(name), folder.join(name)])
+            .filter_map(|file| file.canonicalize().ok())
+        {
+            let Ok(size) = file.metadata().map(|file| file.len()) else {
+                continue;
+            };
+            if file.is_file()
+                && files.insert(file.clone(), Stamp::of(&file)).is_none()
+                && size <= MAX_ARGUMENT_FILE_BYTES
+            {
                 let text = std::fs::read_to_string(&file).unwrap_or_default();
-                let words = text.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
-                waiting.extend(words.map(|word| (file.parent().unwrap_or(&file).into(), word.into())));
+                let words = text
+                    .split_whitespace()
+                    .map(|word| word.trim_matches(['"', '\'']));
+                waiting
+                    .extend(words.map(|word| (file.parent().unwrap_or(&file).into(), word.into())));
             }
         }
     }

@@ -19,32 +19,53 @@ pub(crate) struct Lineup<'a> {
 }
 
 fn best_for(tools: &[Arc<Tool>], lang: Lang, family: Family) -> Option<&Arc<Tool>> {
-    tools.iter().filter(|tool| tool.fit(lang, family).is_some()).min_by_key(|tool| Reverse((tool.fit(lang, family), tool.major())))
+    tools
+        .iter()
+        .filter(|tool| tool.fit(lang, family).is_some())
+        .min_by_key(|tool| Reverse((tool.fit(lang, family), tool.major())))
 }
 
 impl Toolchains {
     /// One lineup for each named toolchain that competes for one of `langs`, and at least one.
     pub(crate) fn lineups(&self, family: Family, langs: &[Lang]) -> Result<Vec<Lineup<'_>>> {
         let named = self.named()?;
-        let speakers = |lang| (0..named.len()).filter(|&spec| best_for(&named[spec], lang, family).is_some()).collect::<Vec<_>>();
+        let speakers = |lang| {
+            (0..named.len())
+                .filter(|&spec| best_for(&named[spec], lang, family).is_some())
+                .collect::<Vec<_>>()
+        };
         let main = speakers(family.main_lang());
-        let rivals = langs.iter().map(|&lang| (speakers(lang), lang)).max_by_key(|(specs, lang)| (specs.len(), *lang == family.main_lang()));
+        let rivals = langs
+            .iter()
+            .map(|&lang| (speakers(lang), lang))
+            .max_by_key(|(specs, lang)| (specs.len(), *lang == family.main_lang()));
         let rivals = rivals.map(|(specs, _)| specs).unwrap_or_default();
         let others = (0..named.len()).filter(|spec| !rivals.contains(spec));
         let lineup = |own: Option<usize>| Lineup {
             toolchains: self,
             family,
-            named: own.into_iter().chain(others.clone()).map(|spec| named[spec].as_slice()).collect(),
+            named: own
+                .into_iter()
+                .chain(others.clone())
+                .map(|spec| named[spec].as_slice())
+                .collect(),
             searches: main.is_empty(),
         };
-        Ok(if rivals.is_empty() { vec![lineup(None)] } else { rivals.iter().map(|&spec| lineup(Some(spec))).collect() })
+        Ok(if rivals.is_empty() {
+            vec![lineup(None)]
+        } else {
+            rivals.iter().map(|&spec| lineup(Some(spec))).collect()
+        })
     }
 
     /// The only lineup, for work that has one answer.
     pub(crate) fn lineup(&self, family: Family, lang: Lang) -> Result<Lineup<'_>> {
         let mut lineups = self.lineups(family, &[lang])?;
         if lineups.len() > 1 {
-            return Err(Error::Invalid(format!("{} toolchains were named for {lang}, and this needs one", lineups.len())));
+            return Err(Error::Invalid(format!(
+                "{} toolchains were named for {lang}, and this needs one",
+                lineups.len()
+            )));
         }
         Ok(lineups.remove(0))
     }
@@ -52,24 +73,46 @@ impl Toolchains {
     /// An error if toolchains were named and none of them has anything to do with the work.
     pub(crate) fn ensure_named_are_used(&self, work: &[(Family, Lang)]) -> Result<()> {
         let tools: Vec<_> = self.named()?.iter().flatten().collect();
-        let is_used = |tool: &&Arc<Tool>| work.iter().any(|&(family, lang)| tool.fit(lang, family).is_some() || tool.kind.confirms(lang, family));
+        let is_used = |tool: &&Arc<Tool>| {
+            work.iter().any(|&(family, lang)| {
+                tool.fit(lang, family).is_some() || tool.kind.confirms(lang, family)
+            })
+        };
         match (tools.first(), work.first()) {
-            (Some(tool), Some((family, lang))) if !tools.iter().any(is_used) => Err(Error::MissingTool(cannot_take(tool, *lang, *family))),
+            (Some(tool), Some((family, lang))) if !tools.iter().any(is_used) => {
+                Err(Error::MissingTool(cannot_take(tool, *lang, *family)))
+            }
             _ => Ok(()),
         }
     }
 }
 
 fn cannot_take(tool: &Tool, lang: Lang, family: Family) -> String {
-    let able: Vec<&str> = KINDS.iter().filter(|kind| kind.fit(lang, family, u32::MAX).is_some()).map(|kind| kind.name()).collect();
-    let what = if lang == Lang::AmdgcnCpp { "preprocess a .S file".into() } else { format!("take {lang} for {family} targets") };
-    format!("{} cannot {what}; name a recent {} with --toolchain", tool.name(), able.join(" or "))
+    let able: Vec<&str> = KINDS
+        .iter()
+        .filter(|kind| kind.fit(lang, family, u32::MAX).is_some())
+        .map(|kind| kind.name())
+        .collect();
+    let what = if lang == Lang::AmdgcnCpp {
+        "preprocess a .S file".into()
+    } else {
+        format!("take {lang} for {family} targets")
+    };
+    format!(
+        "{} cannot {what}; name a recent {} with --toolchain",
+        tool.name(),
+        able.join(" or ")
+    )
 }
 
 impl Lineup<'_> {
     /// The tool for a language, or why there is none. The reason's first line is enough for a note.
     pub(crate) fn tool(&self, lang: Lang) -> Result<Arc<Tool>, String> {
-        if let Some(tool) = self.named.iter().find_map(|tools| best_for(tools, lang, self.family)) {
+        if let Some(tool) = self
+            .named
+            .iter()
+            .find_map(|tools| best_for(tools, lang, self.family))
+        {
             return Ok(tool.clone());
         }
         if self.searches {
@@ -82,9 +125,24 @@ impl Lineup<'_> {
     /// and none is installed.
     pub(crate) fn confirmer(&self, lang: Lang) -> Option<Option<Arc<Tool>>> {
         let family = self.family;
-        KINDS.iter().any(|kind| kind.confirms(lang, family)).then(|| {
-            let named = self.named.iter().copied().flatten().find(|tool| tool.kind.confirms(lang, family)).cloned();
-            named.or_else(|| self.toolchains.best(family, &|kind, _| kind.confirms(lang, family).then_some(Fit::Native)).ok())
-        })
+        KINDS
+            .iter()
+            .any(|kind| kind.confirms(lang, family))
+            .then(|| {
+                let named = self
+                    .named
+                    .iter()
+                    .copied()
+                    .flatten()
+                    .find(|tool| tool.kind.confirms(lang, family))
+                    .cloned();
+                named.or_else(|| {
+                    self.toolchains
+                        .best(family, &|kind, _| {
+                            kind.confirms(lang, family).then_some(Fit::Native)
+                        })
+                        .ok()
+                })
+            })
     }
 }

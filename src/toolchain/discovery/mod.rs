@@ -19,7 +19,17 @@ use std::time::Duration;
 
 /// Where tools are under an install prefix.
 const PREFIX_FOLDERS: [&str; 12] = [
-    "", "bin", "lib/llvm/bin", "llvm/bin", "lib", "lib64", "nvvm/lib64", "nvidia/cu13/bin", "nvidia/cu13/lib", "nvidia/cuda_nvcc/bin", "nvidia/cuda_nvcc/nvvm/lib64",
+    "",
+    "bin",
+    "lib/llvm/bin",
+    "llvm/bin",
+    "lib",
+    "lib64",
+    "nvvm/lib64",
+    "nvidia/cu13/bin",
+    "nvidia/cu13/lib",
+    "nvidia/cuda_nvcc/bin",
+    "nvidia/cuda_nvcc/nvvm/lib64",
     "_rocm_sdk_core/lib/llvm/bin",
 ];
 
@@ -71,33 +81,73 @@ pub(crate) struct Toolchains {
 }
 
 impl Toolchains {
-    pub(crate) fn new(specs: Vec<String>, cache: Cache, pool: Arc<Pool>, timeout: Duration) -> Self {
+    pub(crate) fn new(
+        specs: Vec<String>,
+        cache: Cache,
+        pool: Arc<Pool>,
+        timeout: Duration,
+    ) -> Self {
         let found = KINDS.iter().map(|_| OnceLock::new()).collect();
         let (named, identified, chosen, listings) = Default::default();
-        Self { specs, cache, pool, timeout, named, found, identified, chosen, listings }
+        Self {
+            specs,
+            cache,
+            pool,
+            timeout,
+            named,
+            found,
+            identified,
+            chosen,
+            listings,
+        }
     }
 
     pub(crate) fn identify(&self, path: &Path) -> Identified {
-        let slot = self.identified.lock().unwrap().entry(path.into()).or_default().clone();
-        slot.get_or_init(|| identify::identify(path, &self.cache, self.timeout).map(Arc::new)).clone()
+        let slot = self
+            .identified
+            .lock()
+            .unwrap()
+            .entry(path.into())
+            .or_default()
+            .clone();
+        slot.get_or_init(|| identify::identify(path, &self.cache, self.timeout).map(Arc::new))
+            .clone()
     }
 
     /// The tools of each toolchain that the user named, in order.
     pub(crate) fn named(&self) -> Result<&[Vec<Arc<Tool>>]> {
-        let resolve = |spec: &String| self.resolve(spec).map_err(|why| format!("the toolchain `{spec}` {why}"));
-        let named = self.named.get_or_init(|| self.pool.map(&self.specs, resolve).into_iter().collect());
-        named.as_deref().map_err(|why| Error::MissingTool(why.clone()))
+        let resolve = |spec: &String| {
+            self.resolve(spec)
+                .map_err(|why| format!("the toolchain `{spec}` {why}"))
+        };
+        let named = self
+            .named
+            .get_or_init(|| self.pool.map(&self.specs, resolve).into_iter().collect());
+        named
+            .as_deref()
+            .map_err(|why| Error::MissingTool(why.clone()))
     }
 
     fn resolve(&self, spec: &str) -> Result<Vec<Arc<Tool>>, String> {
         let path = Path::new(spec);
-        let file = match KINDS.iter().position(|kind| kind.name().eq_ignore_ascii_case(spec)) {
+        let file = match KINDS
+            .iter()
+            .position(|kind| kind.name().eq_ignore_ascii_case(spec))
+        {
             _ if spec.contains('/') && !path.exists() => return Err("does not exist".into()),
             _ if spec.contains('/') && !path.is_dir() => path.into(),
             _ if spec.contains('/') => return self.in_prefix(path),
             Some(kind) if spec == "rustc" || which::which(spec).is_err() => {
-                let newest = self.candidates(kind).iter().min_by_key(|candidate| (candidate.rank.unwrap_or(usize::MAX), Reverse(candidate.tool.as_ref().ok().map(|tool| tool.major()))));
-                newest.ok_or_else(|| format!("was not found; {}", self.search_note(&[kind])))?.path.clone()
+                let newest = self.candidates(kind).iter().min_by_key(|candidate| {
+                    (
+                        candidate.rank.unwrap_or(usize::MAX),
+                        Reverse(candidate.tool.as_ref().ok().map(|tool| tool.major())),
+                    )
+                });
+                newest
+                    .ok_or_else(|| format!("was not found; {}", self.search_note(&[kind])))?
+                    .path
+                    .clone()
             }
             _ => match which::which(spec) {
                 Ok(file) => file,
@@ -106,15 +156,31 @@ impl Toolchains {
                 Err(_) => return Err(format!("is not on $PATH{}", self.suggestion(spec))),
             },
         };
-        let tool = self.identify(&std::path::absolute(&file).unwrap_or(file)).map_err(|why| format!("cannot be used: {why}"))?;
-        let companions: Vec<_> = tool.kind.companions(tool.path()).iter().filter_map(|path| self.identify(path).ok()).collect();
+        let tool = self
+            .identify(&std::path::absolute(&file).unwrap_or(file))
+            .map_err(|why| format!("cannot be used: {why}"))?;
+        let companions: Vec<_> = tool
+            .kind
+            .companions(tool.path())
+            .iter()
+            .filter_map(|path| self.identify(path).ok())
+            .collect();
         Ok([tool].into_iter().chain(companions).collect())
     }
 
     fn suggestion(&self, spec: &str) -> String {
-        let files = KINDS.iter().flat_map(|kind| kind.places().into_iter().flat_map(|place| place.files(*kind, &self.listings)));
-        let names: Vec<String> = files.filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned())).collect();
-        let hint = KINDS.iter().find(|kind| kind.is_file_name(spec)).map_or(String::new(), |kind| format!("; {}", kind.install_hint()));
+        let files = KINDS.iter().flat_map(|kind| {
+            kind.places()
+                .into_iter()
+                .flat_map(|place| place.files(*kind, &self.listings))
+        });
+        let names: Vec<String> = files
+            .filter_map(|file| Some(file.file_name()?.to_string_lossy().into_owned()))
+            .collect();
+        let hint = KINDS
+            .iter()
+            .find(|kind| kind.is_file_name(spec))
+            .map_or(String::new(), |kind| format!("; {}", kind.install_hint()));
         hint + &crate::error::did_you_mean(&crate::error::nearest(spec, names))
     }
 
@@ -125,11 +191,18 @@ impl Toolchains {
         let (mut tools, mut failures) = (Vec::new(), String::new());
         for kind in KINDS {
             let files = distinct(place.files(*kind, &self.listings), |file| file);
-            let usable = files.iter().filter_map(|file| self.identify(file).map_err(|why| failures += &format!("; {}: {why}", file.display())).ok());
+            let usable = files.iter().filter_map(|file| {
+                self.identify(file)
+                    .map_err(|why| failures += &format!("; {}: {why}", file.display()))
+                    .ok()
+            });
             tools.extend(usable.min_by_key(|tool| Reverse(version_numbers(&tool.version))));
         }
         if tools.is_empty() {
-            return Err(format!("holds no tool: looked in it and in {}{failures}", PREFIX_FOLDERS[1..7].join(", ")));
+            return Err(format!(
+                "holds no tool: looked in it and in {}{failures}",
+                PREFIX_FOLDERS[1..7].join(", ")
+            ));
         }
         Ok(tools)
     }
@@ -146,12 +219,31 @@ impl Toolchains {
                 files.extend(held.into_iter().chain(absent).map(|path| (position, path)));
             }
             // A ROCm clang that is also on the path is a candidate for other families too.
-            let (preferred, general): (Vec<_>, Vec<_>) = files.into_iter().partition(|(position, _)| places[*position].is_preferred);
-            let files = [distinct(preferred, |(_, path)| path), distinct(general, |(_, path)| path)].concat();
+            let (preferred, general): (Vec<_>, Vec<_>) = files
+                .into_iter()
+                .partition(|(position, _)| places[*position].is_preferred);
+            let files = [
+                distinct(preferred, |(_, path)| path),
+                distinct(general, |(_, path)| path),
+            ]
+            .concat();
             self.pool.map(&files, |(position, path)| {
-                let Place { label, family, is_preferred, from_variable, .. } = &places[*position];
+                let Place {
+                    label,
+                    family,
+                    is_preferred,
+                    from_variable,
+                    ..
+                } = &places[*position];
                 let rank = is_preferred.then_some(*position);
-                Candidate { path: path.clone(), place: label.clone(), tool: self.identify(path), rank, family: *family, from_variable: *from_variable }
+                Candidate {
+                    path: path.clone(),
+                    place: label.clone(),
+                    tool: self.identify(path),
+                    rank,
+                    family: *family,
+                    from_variable: *from_variable,
+                }
             })
         })
     }
@@ -166,7 +258,9 @@ impl Toolchains {
             family: None,
             from_variable: false,
         });
-        Ok(named.chain((0..KINDS.len()).flat_map(|kind| self.candidates(kind).iter().cloned())).collect())
+        Ok(named
+            .chain((0..KINDS.len()).flat_map(|kind| self.candidates(kind).iter().cloned()))
+            .collect())
     }
 
     /// The best tool that a search finds for a language.
@@ -176,29 +270,61 @@ impl Toolchains {
             let found = self.best(family, &|kind, major| kind.fit(lang, family, major));
             found.map_err(|why| format!("no tool for {lang} on {family} targets: {why}"))
         });
-        self.chosen.lock().unwrap().insert((lang, family), chosen.clone());
+        self.chosen
+            .lock()
+            .unwrap()
+            .insert((lang, family), chosen.clone());
         chosen
     }
 
-    fn best(&self, family: Family, fit: &dyn Fn(&dyn Kind, u32) -> Option<Fit>) -> Result<Arc<Tool>, String> {
-        let kinds: Vec<usize> = (0..KINDS.len()).filter(|&kind| fit(KINDS[kind], u32::MAX).is_some()).collect();
+    fn best(
+        &self,
+        family: Family,
+        fit: &dyn Fn(&dyn Kind, u32) -> Option<Fit>,
+    ) -> Result<Arc<Tool>, String> {
+        let kinds: Vec<usize> = (0..KINDS.len())
+            .filter(|&kind| fit(KINDS[kind], u32::MAX).is_some())
+            .collect();
         let mut ranked = Vec::new();
-        for (&kind, candidates) in kinds.iter().zip(self.pool.map(&kinds, |&kind| self.candidates(kind))) {
-            for candidate in candidates.iter().filter(|candidate| candidate.family.is_none_or(|only| only == family)) {
+        for (&kind, candidates) in kinds
+            .iter()
+            .zip(self.pool.map(&kinds, |&kind| self.candidates(kind)))
+        {
+            for candidate in candidates
+                .iter()
+                .filter(|candidate| candidate.family.is_none_or(|only| only == family))
+            {
                 let version = match &candidate.tool {
                     Ok(tool) => version_numbers(&tool.version),
                     Err(_) if candidate.from_variable => vec![u32::MAX],
                     Err(_) => continue,
                 };
                 let major = version.first().copied().unwrap_or(0);
-                let order = |fit| (Reverse(fit), candidate.rank.unwrap_or(usize::MAX), Reverse(major), kind, Reverse(version));
+                let order = |fit| {
+                    (
+                        Reverse(fit),
+                        candidate.rank.unwrap_or(usize::MAX),
+                        Reverse(major),
+                        kind,
+                        Reverse(version),
+                    )
+                };
                 ranked.extend(fit(KINDS[kind], major).map(|fit| (order(fit), candidate)));
             }
         }
         ranked.sort_by(|a, b| a.0.cmp(&b.0));
         for (_, candidate) in ranked {
-            let tool = candidate.tool.as_ref().map_err(|why| format!("{} leads to {}, which cannot be used: {why}", candidate.place, candidate.path.display()))?;
-            if tool.chips(family, self.timeout).is_none_or(|chips| !chips.is_empty()) {
+            let tool = candidate.tool.as_ref().map_err(|why| {
+                format!(
+                    "{} leads to {}, which cannot be used: {why}",
+                    candidate.place,
+                    candidate.path.display()
+                )
+            })?;
+            if tool
+                .chips(family, self.timeout)
+                .is_none_or(|chips| !chips.is_empty())
+            {
                 return Ok(tool.clone());
             }
         }
@@ -207,12 +333,24 @@ impl Toolchains {
 
     /// What to install, where we looked, and what we had to pass over.
     fn search_note(&self, kinds: &[usize]) -> String {
-        let hints: Vec<&str> = kinds.iter().map(|&kind| KINDS[kind].install_hint()).collect();
-        let labels = kinds.iter().flat_map(|&kind| KINDS[kind].places()).map(|place| place.label);
+        let hints: Vec<&str> = kinds
+            .iter()
+            .map(|&kind| KINDS[kind].install_hint())
+            .collect();
+        let labels = kinds
+            .iter()
+            .flat_map(|&kind| KINDS[kind].places())
+            .map(|place| place.label);
         let labels: indexmap::IndexSet<String> = labels.collect();
-        let mut note = format!("{}\n  searched: {}", hints.join(", or "), Vec::from_iter(labels).join(", "));
+        let mut note = format!(
+            "{}\n  searched: {}",
+            hints.join(", or "),
+            Vec::from_iter(labels).join(", ")
+        );
         for candidate in kinds.iter().flat_map(|&kind| self.candidates(kind)) {
-            let why = candidate.tool.as_ref().map_or_else(String::clone, |tool| format!("{} cannot do this", tool.name()));
+            let why = candidate.tool.as_ref().map_or_else(String::clone, |tool| {
+                format!("{} cannot do this", tool.name())
+            });
             note += &format!("\n  passed over {}: {why}", candidate.path.display());
         }
         note
@@ -223,9 +361,15 @@ impl Toolchains {
 fn distinct<T>(items: Vec<T>, path: impl Fn(&T) -> &PathBuf) -> Vec<T> {
     let mut seen = HashSet::new();
     let is_new = |item: &T| {
-        let real = path(item).canonicalize().unwrap_or_else(|_| path(item).clone());
+        let real = path(item)
+            .canonicalize()
+            .unwrap_or_else(|_| path(item).clone());
         // Each of ccache's links leads to another compiler.
-        seen.insert(if identify::is_launcher(&real) { path(item).clone() } else { real })
+        seen.insert(if identify::is_launcher(&real) {
+            path(item).clone()
+        } else {
+            real
+        })
     };
     items.into_iter().filter(is_new).collect()
 }

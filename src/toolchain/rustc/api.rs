@@ -95,15 +95,22 @@ extern "C" fn on_diagnostic(diagnostic: Ref, raised: *mut c_void) {
             _ => "note",
         };
         let description = llvm.take_message((llvm.LLVMGetDiagInfoDescription)(diagnostic));
-        (*raised.cast::<std::cell::RefCell<Vec<(&'static str, String)>>>()).borrow_mut().push((severity, description));
+        (*raised.cast::<std::cell::RefCell<Vec<(&'static str, String)>>>())
+            .borrow_mut()
+            .push((severity, description));
     }
 }
 
 impl Llvm {
     /// A worker only ever loads one library.
     pub(super) fn load(path: &Path) -> Result<&'static Self, String> {
-        let describe = |error: libloading::Error| std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
-        LOADED.get_or_init(|| Self::open(path).map_err(describe)).as_ref().map_err(String::clone)
+        let describe = |error: libloading::Error| {
+            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
+        };
+        LOADED
+            .get_or_init(|| Self::open(path).map_err(describe))
+            .as_ref()
+            .map_err(String::clone)
     }
 
     pub(super) fn version(&self) -> String {
@@ -115,11 +122,24 @@ impl Llvm {
 
     /// Registers a back end, as far as this build of LLVM has it. Doing so again is harmless.
     fn register(&self, triple: &str) {
-        let backend = if triple.starts_with("nvptx") { "NVPTX" } else { "AMDGPU" };
-        for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser", "Disassembler"] {
+        let backend = if triple.starts_with("nvptx") {
+            "NVPTX"
+        } else {
+            "AMDGPU"
+        };
+        for part in [
+            "TargetInfo",
+            "Target",
+            "TargetMC",
+            "AsmPrinter",
+            "AsmParser",
+            "Disassembler",
+        ] {
             // SAFETY: every `LLVMInitialize*` function takes and returns nothing.
             unsafe {
-                if let Ok(initialise) = self.library.get::<unsafe extern "C" fn()>(format!("LLVMInitialize{backend}{part}").as_str()) {
+                if let Ok(initialise) = self.library.get::<unsafe extern "C" fn()>(
+                    format!("LLVMInitialize{backend}{part}").as_str(),
+                ) {
                     initialise();
                 }
             }
@@ -140,13 +160,25 @@ impl Llvm {
     pub(super) fn context(&self) -> Context {
         // SAFETY: `raised` is dropped after the context that points at it.
         unsafe {
-            let context = Context { handle: Owned((self.LLVMContextCreate)(), self.LLVMContextDispose), raised: Box::default() };
-            (self.LLVMContextSetDiagnosticHandler)(context.handle.0, on_diagnostic, std::ptr::from_ref(&*context.raised).cast_mut().cast());
+            let context = Context {
+                handle: Owned((self.LLVMContextCreate)(), self.LLVMContextDispose),
+                raised: Box::default(),
+            };
+            (self.LLVMContextSetDiagnosticHandler)(
+                context.handle.0,
+                on_diagnostic,
+                std::ptr::from_ref(&*context.raised).cast_mut().cast(),
+            );
             context
         }
     }
 
-    pub(super) fn target_machine(&self, triple: &str, chip: &str, features: &str) -> Result<Owned, String> {
+    pub(super) fn target_machine(
+        &self,
+        triple: &str,
+        chip: &str,
+        features: &str,
+    ) -> Result<Owned, String> {
         const OPTIMISE_DEFAULT: c_int = 2;
         const RELOCATE_PIC: c_int = 2;
         self.register(triple);
@@ -157,7 +189,15 @@ impl Llvm {
             if (self.LLVMGetTargetFromTriple)(triple.as_ptr(), &mut target, &mut error) != 0 {
                 return Err(self.take_message(error));
             }
-            let machine = (self.LLVMCreateTargetMachine)(target, triple.as_ptr(), chip.as_ptr(), features.as_ptr(), OPTIMISE_DEFAULT, RELOCATE_PIC, 0);
+            let machine = (self.LLVMCreateTargetMachine)(
+                target,
+                triple.as_ptr(),
+                chip.as_ptr(),
+                features.as_ptr(),
+                OPTIMISE_DEFAULT,
+                RELOCATE_PIC,
+                0,
+            );
             Ok(Owned(machine, self.LLVMDisposeTargetMachine))
         }
     }
@@ -166,11 +206,24 @@ impl Llvm {
     ///
     /// # Safety
     /// `module` belongs to `context`.
-    pub(super) unsafe fn set_module_flag(&self, context: &Context, module: Ref, name: &str, value: u64) {
+    pub(super) unsafe fn set_module_flag(
+        &self,
+        context: &Context,
+        module: Ref,
+        name: &str,
+        value: u64,
+    ) {
         // SAFETY: see above.
         unsafe {
-            let value = (self.LLVMConstInt)((self.LLVMInt32TypeInContext)(context.handle.0), value, 0);
-            (self.LLVMAddModuleFlag)(module, 0, name.as_ptr(), name.len(), (self.LLVMValueAsMetadata)(value));
+            let value =
+                (self.LLVMConstInt)((self.LLVMInt32TypeInContext)(context.handle.0), value, 0);
+            (self.LLVMAddModuleFlag)(
+                module,
+                0,
+                name.as_ptr(),
+                name.len(),
+                (self.LLVMValueAsMetadata)(value),
+            );
         }
     }
 
@@ -178,31 +231,79 @@ impl Llvm {
     ///
     /// # Safety
     /// `module` is live.
-    pub(super) unsafe fn emit(&self, machine: &Owned, module: Ref, object: bool) -> Result<Vec<u8>, String> {
+    pub(super) unsafe fn emit(
+        &self,
+        machine: &Owned,
+        module: Ref,
+        object: bool,
+    ) -> Result<Vec<u8>, String> {
         let (mut buffer, mut error) = (null_mut(), null_mut());
         // SAFETY: `error` is set on failure, and `buffer` on success.
         unsafe {
-            if (self.LLVMTargetMachineEmitToMemoryBuffer)(machine.0, module, object.into(), &mut error, &mut buffer) != 0 {
+            if (self.LLVMTargetMachineEmitToMemoryBuffer)(
+                machine.0,
+                module,
+                object.into(),
+                &mut error,
+                &mut buffer,
+            ) != 0
+            {
                 return Err(self.take_message(error));
             }
             let buffer = Owned(buffer, self.LLVMDisposeMemoryBuffer);
-            Ok(std::slice::from_raw_parts((self.LLVMGetBufferStart)(buffer.0), (self.LLVMGetBufferSize)(buffer.0)).to_vec())
+            Ok(std::slice::from_raw_parts(
+                (self.LLVMGetBufferStart)(buffer.0),
+                (self.LLVMGetBufferSize)(buffer.0),
+            )
+            .to_vec())
         }
     }
 
-    pub(super) fn disassembler(&self, triple: &str, chip: &str, features: &str) -> Result<Owned, String> {
+    pub(super) fn disassembler(
+        &self,
+        triple: &str,
+        chip: &str,
+        features: &str,
+    ) -> Result<Owned, String> {
         self.register(triple);
         let [triple, chip, features] = [triple, chip, features].map(c_string);
         // SAFETY: the strings outlive the call, and the callbacks may be null.
-        let handle = unsafe { (self.LLVMCreateDisasmCPUFeatures)(triple.as_ptr(), chip.as_ptr(), features.as_ptr(), null_mut(), 0, null_mut(), null_mut()) };
-        if handle.is_null() { Err("it has no disassembler for this target".into()) } else { Ok(Owned(handle, self.LLVMDisasmDispose)) }
+        let handle = unsafe {
+            (self.LLVMCreateDisasmCPUFeatures)(
+                triple.as_ptr(),
+                chip.as_ptr(),
+                features.as_ptr(),
+                null_mut(),
+                0,
+                null_mut(),
+                null_mut(),
+            )
+        };
+        if handle.is_null() {
+            Err("it has no disassembler for this target".into())
+        } else {
+            Ok(Owned(handle, self.LLVMDisasmDispose))
+        }
     }
 
     /// The first instruction in `bytes`, and its length.
-    pub(super) fn disassemble(&self, disassembler: &Owned, bytes: &[u8]) -> Option<(String, usize)> {
+    pub(super) fn disassemble(
+        &self,
+        disassembler: &Owned,
+        bytes: &[u8],
+    ) -> Option<(String, usize)> {
         let mut text = [0u8; 512];
         // SAFETY: both lengths are those of the buffers.
-        let length = unsafe { (self.LLVMDisasmInstruction)(disassembler.0, bytes.as_ptr(), bytes.len() as u64, 0, text.as_mut_ptr().cast(), text.len()) };
+        let length = unsafe {
+            (self.LLVMDisasmInstruction)(
+                disassembler.0,
+                bytes.as_ptr(),
+                bytes.len() as u64,
+                0,
+                text.as_mut_ptr().cast(),
+                text.len(),
+            )
+        };
         let text = CStr::from_bytes_until_nul(&text).ok()?.to_string_lossy();
         (length > 0).then(|| (text.trim().to_owned(), length))
     }

@@ -25,7 +25,9 @@ pub(super) struct Request {
 
 pub(super) fn run(library: &Library, job: &Job, input: &str) -> Run {
     if let Some(arg) = job.extra_args().next() {
-        return Run::Failed(format!("cannot take the argument `{arg}`: it is a library; use --flag, or name a clang or llvm-mc with --toolchain"));
+        return Run::Failed(format!(
+            "cannot take the argument `{arg}`: it is a library; use --flag, or name a clang or llvm-mc with --toolchain"
+        ));
     }
     let mut includes = Includes::new(job);
     let source = match includes.resolve(input) {
@@ -33,11 +35,19 @@ pub(super) fn run(library: &Library, job: &Job, input: &str) -> Run {
         Err(error) => return Run::Failed(error.to_string()),
     };
     // The directive sets the ELF header in a real assembler. Here the module's flag does.
-    let stated = input.lines().find_map(|line| line.trim().strip_prefix(".amdhsa_code_object_version")?.split_whitespace().next());
+    let stated = input.lines().find_map(|line| {
+        line.trim()
+            .strip_prefix(".amdhsa_code_object_version")?
+            .split_whitespace()
+            .next()
+    });
     let request = Request {
         chip: job.config.target().name.clone(),
         features: llvm::amd_features(job.config),
-        code_object_version: stated.filter(|version| ["4", "5", "6"].contains(version)).or(job.config.chosen("cov")).and_then(|version| version.parse().ok()),
+        code_object_version: stated
+            .filter(|version| ["4", "5", "6"].contains(version))
+            .or(job.config.chosen("cov"))
+            .and_then(|version| version.parse().ok()),
         source,
         wants_listing: job.want == Want::Text,
         wants_object: job.want == Want::Object,
@@ -45,19 +55,33 @@ pub(super) fn run(library: &Library, job: &Job, input: &str) -> Run {
     let (reply, finished) = match library.call(Task::Assemble(request), job.options.timeout) {
         Ok((reply, log)) => {
             let stderr = includes.restore(log + &reply.diagnostics);
-            let finished = Finished { ending: Ending::Exited(reply.failed.into()), stdout: Vec::new(), stderr };
+            let finished = Finished {
+                ending: Ending::Exited(reply.failed.into()),
+                stdout: Vec::new(),
+                stderr,
+            };
             (reply, finished)
         }
         Err(finished) => (Reply::default(), finished),
     };
-    llvm::assembler_run(job, finished, |_| Run::Accepted(Output { text: reply.text, object: reply.object, confirmed: None }))
+    llvm::assembler_run(job, finished, |_| {
+        Run::Accepted(Output {
+            text: reply.text,
+            object: reply.object,
+            confirmed: None,
+        })
+    })
 }
 
 /// Runs in a worker.
 pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> {
     let machine = llvm.target_machine(AMD_TRIPLE, &request.chip, &request.features)?;
     let context = llvm.context();
-    let ending = if request.wants_listing { format!("\n.text\n{END}:\n") } else { String::new() };
+    let ending = if request.wants_listing {
+        format!("\n.text\n{END}:\n")
+    } else {
+        String::new()
+    };
     let source = request.source.clone() + &ending;
     // SAFETY: the module is the context's, and LLVM copies each string.
     let mut object = unsafe {
@@ -65,7 +89,12 @@ pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> 
         (llvm.LLVMSetTarget)(module, c_string(AMD_TRIPLE).as_ptr());
         (llvm.LLVMSetModuleInlineAsm2)(module, source.as_ptr(), source.len());
         if let Some(version) = request.code_object_version {
-            llvm.set_module_flag(&context, module, "amdhsa_code_object_version", version * 100);
+            llvm.set_module_flag(
+                &context,
+                module,
+                "amdhsa_code_object_version",
+                version * 100,
+            );
         }
         llvm.emit(&machine, module, true)?
     };
@@ -73,8 +102,15 @@ pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> 
     let mut reply = Reply::default();
     for (severity, description) in context.diagnostics() {
         // A description is `place: message`, without the severity that the tools put between them.
-        let (place, message) = description.split_once(": ").filter(|(place, _)| place.ends_with(|c: char| c.is_ascii_digit())).unwrap_or(("<unknown>:0", &description));
-        let _ = writeln!(reply.diagnostics, "{place}: {severity}: {}", message.trim_end_matches('\n'));
+        let (place, message) = description
+            .split_once(": ")
+            .filter(|(place, _)| place.ends_with(|c: char| c.is_ascii_digit()))
+            .unwrap_or(("<unknown>:0", &description));
+        let _ = writeln!(
+            reply.diagnostics,
+            "{place}: {severity}: {}",
+            message.trim_end_matches('\n')
+        );
         reply.failed |= severity == "error";
     }
     if request.wants_listing && !reply.failed {
@@ -91,7 +127,10 @@ pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> 
 fn listing(llvm: &Llvm, request: &Request, object: &[u8]) -> Result<String, String> {
     let disassembler = llvm.disassembler(AMD_TRIPLE, &request.chip, &request.features)?;
     let (code, symbols) = elf::code(object).ok_or("its object has no code section")?;
-    let end = symbols.iter().find(|symbol| symbol.name == END).map_or(code.len(), |symbol| symbol.offset);
+    let end = symbols
+        .iter()
+        .find(|symbol| symbol.name == END)
+        .map_or(code.len(), |symbol| symbol.offset);
     let mut symbols = symbols.iter().peekable();
     let (mut text, mut at) = (String::new(), 0);
     while at < end {
@@ -100,9 +139,15 @@ fn listing(llvm: &Llvm, request: &Request, object: &[u8]) -> Result<String, Stri
             at = at.max(symbol.offset + symbol.data_bytes);
         }
         let next = symbols.peek().map_or(end, |symbol| symbol.offset.min(end));
-        match code.get(at..next).and_then(|bytes| llvm.disassemble(&disassembler, bytes)) {
+        match code
+            .get(at..next)
+            .and_then(|bytes| llvm.disassemble(&disassembler, bytes))
+        {
             Some((instruction, length)) => {
-                let bytes: Vec<String> = code[at..at + length].iter().map(|byte| format!("{byte:#04x}")).collect();
+                let bytes: Vec<String> = code[at..at + length]
+                    .iter()
+                    .map(|byte| format!("{byte:#04x}"))
+                    .collect();
                 let _ = writeln!(text, "{instruction} ; encoding: [{}]", bytes.join(","));
                 at += length;
             }

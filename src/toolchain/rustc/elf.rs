@@ -7,11 +7,20 @@ const SHT_SYMTAB: usize = 2;
 const STT_OBJECT: usize = 1;
 
 fn number(bytes: &[u8], at: usize, width: usize) -> Option<usize> {
-    Some(bytes.get(at..at + width)?.iter().rev().fold(0, |number, &byte| number << 8 | usize::from(byte)))
+    Some(
+        bytes
+            .get(at..at + width)?
+            .iter()
+            .rev()
+            .fold(0, |number, &byte| number << 8 | usize::from(byte)),
+    )
 }
 
 fn string(table: &[u8], at: usize) -> Option<&str> {
-    std::ffi::CStr::from_bytes_until_nul(table.get(at..)?).ok()?.to_str().ok()
+    std::ffi::CStr::from_bytes_until_nul(table.get(at..)?)
+        .ok()?
+        .to_str()
+        .ok()
 }
 
 struct Section<'a> {
@@ -29,14 +38,22 @@ fn sections(object: &[u8]) -> Option<Vec<Section<'_>>> {
         let field = |at, width| number(object, header + at, width);
         let (start, size) = (field(24, 8)?, field(SECTION_SIZE_FIELD, 8)?);
         let contents = object.get(start..start + size).unwrap_or_default();
-        Some(Section { header, name: field(0, 4)?, kind: field(4, 4)?, link: field(40, 4)?, contents })
+        Some(Section {
+            header,
+            name: field(0, 4)?,
+            kind: field(4, 4)?,
+            link: field(40, 4)?,
+            contents,
+        })
     };
     (0..count).map(section).collect()
 }
 
 fn index_of(object: &[u8], sections: &[Section], name: &str) -> Option<usize> {
     let names = sections.get(number(object, 0x3e, 2)?)?.contents;
-    sections.iter().position(|section| string(names, section.name) == Some(name))
+    sections
+        .iter()
+        .position(|section| string(names, section.name) == Some(name))
 }
 
 pub(super) struct Symbol<'a> {
@@ -52,10 +69,21 @@ pub(super) fn code(object: &[u8]) -> Option<(&[u8], Vec<Symbol<'_>>)> {
     let text = index_of(object, &sections, ".text")?;
     let table = sections.iter().find(|section| section.kind == SHT_SYMTAB)?;
     let names = sections.get(table.link)?.contents;
-    let in_text = table.contents.chunks_exact(SYMBOL_BYTES).filter(|entry| number(entry, 6, 2) == Some(text));
+    let in_text = table
+        .contents
+        .chunks_exact(SYMBOL_BYTES)
+        .filter(|entry| number(entry, 6, 2) == Some(text));
     let symbols = in_text.map(|entry| {
-        let data_bytes = if number(entry, 4, 1)? & 0xf == STT_OBJECT { number(entry, 16, 8)? } else { 0 };
-        Some(Symbol { name: string(names, number(entry, 0, 4)?)?, offset: number(entry, 8, 8)?, data_bytes })
+        let data_bytes = if number(entry, 4, 1)? & 0xf == STT_OBJECT {
+            number(entry, 16, 8)?
+        } else {
+            0
+        };
+        Some(Symbol {
+            name: string(names, number(entry, 0, 4)?)?,
+            offset: number(entry, 8, 8)?,
+            data_bytes,
+        })
     });
     let mut symbols: Vec<Symbol> = symbols.collect::<Option<_>>()?;
     symbols.sort_by_key(|symbol| (symbol.offset, symbol.data_bytes));
@@ -69,8 +97,14 @@ pub(super) fn drop_last_note(object: &mut [u8]) -> Option<()> {
     let notes = &sections[index_of(object, &sections, ".note")?];
     let (mut last, mut next) = (0, 0);
     while next < notes.contents.len() {
-        let (name, description) = (number(notes.contents, next, 4)?, number(notes.contents, next + 4, 4)?);
-        (last, next) = (next, next + 12 + name.next_multiple_of(4) + description.next_multiple_of(4));
+        let (name, description) = (
+            number(notes.contents, next, 4)?,
+            number(notes.contents, next + 4, 4)?,
+        );
+        (last, next) = (
+            next,
+            next + 12 + name.next_multiple_of(4) + description.next_multiple_of(4),
+        );
     }
     let size = notes.header + SECTION_SIZE_FIELD;
     object[size..size + 8].copy_from_slice(&(last as u64).to_le_bytes());

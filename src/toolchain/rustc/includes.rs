@@ -15,7 +15,11 @@ pub(super) struct Includes<'a> {
 
 impl<'a> Includes<'a> {
     pub(super) fn new(job: &'a Job) -> Self {
-        Self { folders: job.include_folders().collect(), scratch: None, copies: HashMap::new() }
+        Self {
+            folders: job.include_folders().collect(),
+            scratch: None,
+            copies: HashMap::new(),
+        }
     }
 
     pub(super) fn resolve(&mut self, source: &str) -> io::Result<String> {
@@ -25,13 +29,26 @@ impl<'a> Includes<'a> {
             resolved += before;
             resolved.push('"');
             rest = after;
-            let directive = before.trim_end_matches([' ', '\t']).rsplit([' ', '\t', '\n', ':']).next().unwrap_or_default().to_ascii_lowercase();
+            let directive = before
+                .trim_end_matches([' ', '\t'])
+                .rsplit([' ', '\t', '\n', ':'])
+                .next()
+                .unwrap_or_default()
+                .to_ascii_lowercase();
             let name = after.split(['"', '\n']).next().unwrap_or_default();
             if [".include", ".incbin"].contains(&directive.as_str())
                 && let Some(file) = self.find(name)
             {
-                let path = if directive == ".include" { self.copy(file)? } else { std::path::absolute(file)? };
-                resolved += &path.display().to_string().replace('\\', "\\\\").replace('"', "\\\"");
+                let path = if directive == ".include" {
+                    self.copy(file)?
+                } else {
+                    std::path::absolute(file)?
+                };
+                resolved += &path
+                    .display()
+                    .to_string()
+                    .replace('\\', "\\\\")
+                    .replace('"', "\\\"");
                 rest = &after[name.len()..];
             }
         }
@@ -40,7 +57,9 @@ impl<'a> Includes<'a> {
 
     /// As LLVM searches: the working directory, then each folder.
     fn find(&self, name: &str) -> Option<PathBuf> {
-        std::iter::once(PathBuf::from(name)).chain(self.folders.iter().map(|folder| folder.join(name))).find(|path| path.is_file())
+        std::iter::once(PathBuf::from(name))
+            .chain(self.folders.iter().map(|folder| folder.join(name)))
+            .find(|path| path.is_file())
     }
 
     fn copy(&mut self, file: PathBuf) -> io::Result<PathBuf> {
@@ -60,6 +79,8 @@ impl<'a> Includes<'a> {
 
     /// Puts the real files' names back into diagnostics.
     pub(super) fn restore(&self, diagnostics: String) -> String {
-        self.copies.iter().fold(diagnostics, |text, (file, copy)| text.replace(&*copy.to_string_lossy(), &file.to_string_lossy()))
+        self.copies.iter().fold(diagnostics, |text, (file, copy)| {
+            text.replace(&*copy.to_string_lossy(), &file.to_string_lossy())
+        })
     }
 }

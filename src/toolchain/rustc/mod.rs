@@ -42,7 +42,10 @@ impl Kind for Rustc {
 
     fn library_banner(&self, path: &Path, timeout: Duration) -> Result<String, String> {
         let library = Library::at(path);
-        let banner = library.call(Task::Version, timeout).map(|(reply, _)| reply.text).map_err(|finished| finished.describe());
+        let banner = library
+            .call(Task::Version, timeout)
+            .map(|(reply, _)| reply.text)
+            .map_err(|finished| finished.describe());
         // The worker that has just loaded the library is worth keeping for the first job.
         *JUST_LOADED.lock().unwrap() = Some(library);
         banner
@@ -57,7 +60,10 @@ impl Kind for Rustc {
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
-        let loaded = JUST_LOADED.lock().unwrap().take_if(|library| library.path == path);
+        let loaded = JUST_LOADED
+            .lock()
+            .unwrap()
+            .take_if(|library| library.path == path);
         Box::new(loaded.unwrap_or_else(|| Library::at(path)))
     }
 }
@@ -90,22 +96,34 @@ pub(crate) struct Library {
 fn serve((path, task): (PathBuf, Task)) -> Result<Reply, String> {
     let llvm = api::Llvm::load(&path)?;
     match task {
-        Task::Version => Ok(Reply { text: format!("libLLVM {}", llvm.version()), ..Reply::default() }),
-        Task::Chips => llvm.target_machine(super::llvm::AMD_TRIPLE, "help", "").map(|_| Reply::default()),
+        Task::Version => Ok(Reply {
+            text: format!("libLLVM {}", llvm.version()),
+            ..Reply::default()
+        }),
+        Task::Chips => llvm
+            .target_machine(super::llvm::AMD_TRIPLE, "help", "")
+            .map(|_| Reply::default()),
         Task::Assemble(request) => assembler::assemble(llvm, &request),
     }
 }
 
 impl Library {
     fn at(path: &Path) -> Self {
-        Self { path: path.into(), workers: Workers::new(serve) }
+        Self {
+            path: path.into(),
+            workers: Workers::new(serve),
+        }
     }
 
     /// The reply, with whatever LLVM printed.
     fn call(&self, task: Task, timeout: Duration) -> Result<(Reply, String), Finished> {
         match self.workers.call(&(self.path.clone(), task), timeout)? {
             (Ok(reply), log) => Ok((reply, log)),
-            (Err(why), log) => Err(Finished { ending: Ending::NotStarted(why), stdout: Vec::new(), stderr: log }),
+            (Err(why), log) => Err(Finished {
+                ending: Ending::NotStarted(why),
+                stdout: Vec::new(),
+                stderr: log,
+            }),
         }
     }
 }
@@ -116,8 +134,10 @@ impl Backend for Library {
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
-        let (_, log) = (family == Family::Amdgpu).then(|| self.call(Task::Chips, timeout).ok())??;
+        let (_, log) =
+            (family == Family::Amdgpu).then(|| self.call(Task::Chips, timeout).ok())??;
         // LLVM prints the list once in a process, so a worker that has done so prints nothing.
-        log.contains("Available CPUs").then(|| super::llvm::listed_chips(&log))
+        log.contains("Available CPUs")
+            .then(|| super::llvm::listed_chips(&log))
     }
 }
