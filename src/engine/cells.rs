@@ -17,13 +17,21 @@ pub(super) enum Stop {
     Probe(Error),
 }
 
-/// A probe's cell, or the fact that the target would need for it to have one.
-pub(super) type Answer = Result<Cell, String>;
+/// A probe's cell, or why it has none.
+pub(super) type Answer = Result<Cell, Gap>;
+
+/// What a probe would need in order to have a cell.
+#[derive(Clone)]
+pub(super) enum Gap {
+    Fact(String),
+    /// With what to install.
+    Library(String),
+}
 
 /// What is known so far about one variant.
 enum Trial {
     Excluded(String),
-    NeedsFact(String),
+    Unanswerable(Gap),
     Asked(Search),
 }
 
@@ -97,14 +105,16 @@ pub(super) fn answers(
     config: &Config,
     probes: &[Arc<Probe>],
 ) -> Result<Vec<Answer>, Stop> {
-    let start = |probe: &Arc<Probe>| {
-        probe
+    let start = |probe: &Arc<Probe>| match session.libraries(probe) {
+        Ok(_) => Ok(probe
             .variants()
             .iter()
             .map(|_| Trial::Asked(Search::default()))
-            .collect()
+            .collect()),
+        Err(why) if probe.is_check => Err(Stop::Probe(Error::MissingTool(why))),
+        Err(why) => Ok(vec![Trial::Unanswerable(Gap::Library(why))]),
     };
-    let mut trials: Vec<Vec<Trial>> = probes.iter().map(start).collect();
+    let mut trials: Vec<Vec<Trial>> = probes.iter().map(start).collect::<Result<_, _>>()?;
     let mut is_alias = vec![false; probes.len()];
     let mut unsettled: Vec<usize> = (0..probes.len()).collect();
     for round in 0.. {
@@ -124,7 +134,9 @@ pub(super) fn answers(
                             owners.push((index, Some((variant, value))));
                         }
                         Err(Unasked::Excluded(why)) => *trial = Trial::Excluded(why),
-                        Err(Unasked::NeedsFact(fact)) => *trial = Trial::NeedsFact(fact),
+                        Err(Unasked::NeedsFact(fact)) => {
+                            *trial = Trial::Unanswerable(Gap::Fact(fact))
+                        }
                         Err(Unasked::Faulty(error)) => return Err(Stop::Probe(error)),
                     }
                 }
@@ -166,7 +178,7 @@ fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> Answer {
     let mut reasons = Vec::new();
     for (index, trial) in trials.iter().enumerate() {
         let search = match trial {
-            Trial::NeedsFact(fact) => return Err(fact.clone()),
+            Trial::Unanswerable(gap) => return Err(gap.clone()),
             Trial::Excluded(why) => {
                 reasons.push(why.as_str());
                 continue;

@@ -1,6 +1,6 @@
 //! Plans the rows of a matrix, has them answered in parallel, and puts them together.
 
-use super::cells::{self, Stop};
+use super::cells::{self, Gap, Stop};
 use super::{Prober, Session};
 use crate::target::Origin;
 use crate::toolchain::discovery::Lineup;
@@ -35,6 +35,7 @@ struct Team<'a> {
 struct Share {
     cells: Vec<(Arc<str>, Arc<Cell>)>,
     missing_facts: BTreeSet<String>,
+    missing_library: Option<String>,
     fault: Option<(ConfigFault, String)>,
 }
 
@@ -243,7 +244,12 @@ fn share(
             };
             let answers = match fault {
                 ConfigFault::UnknownTarget(_) => Vec::new(),
-                ConfigFault::UnknownFlag(_) if config.swept => Vec::new(),
+                // libNVVM has one PTX version, and that must not spoil a row about another.
+                ConfigFault::UnknownFlag(_)
+                    if config.swept || subset.lang != team.work[0].0.lang =>
+                {
+                    Vec::new()
+                }
                 ConfigFault::Refused(_) => all(Status::Unsupported),
                 _ => all(Status::Error),
             };
@@ -254,7 +260,8 @@ fn share(
     let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
     for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {
         match answer {
-            Err(fact) => drop(share.missing_facts.insert(fact)),
+            Err(Gap::Fact(fact)) => drop(share.missing_facts.insert(fact)),
+            Err(Gap::Library(why)) => share.missing_library = Some(why),
             Ok(cell) => {
                 let cell = Cell {
                     toolchain: other_tool.cloned(),
@@ -300,6 +307,11 @@ fn row(prober: &Prober, config: &Config, team: &Team, shares: Vec<Share>) -> Res
         }
         cells.extend(share.cells);
         missing_facts.extend(share.missing_facts);
+        row.notes.extend(
+            share
+                .missing_library
+                .map(|why| format!("some {} probes have no cell: {why}", subset.lang)),
+        );
     }
     if unknown.len() == team.work.len() {
         return match unknown.swap_remove(0) {

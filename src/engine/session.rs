@@ -3,15 +3,15 @@
 use super::batch::{self, Outcome};
 use super::verdicts::{Verdict, Verdicts};
 use super::{Pool, Prober};
-use crate::probe::Snippet;
+use crate::probe::{LIBDEVICE, Snippet};
 use crate::sys::Stamp;
 use crate::text::digest;
 use crate::toolchain::discovery::{Lineup, files_named_in};
-use crate::toolchain::{ConfigFault, Job, Output, Run, Tool, Want};
+use crate::toolchain::{ConfigFault, Job, Output, Run, Tool, Want, cuda};
 use crate::{Config, Diagnostic, Error, Lang, Probe, Result, Status};
 use indexmap::IndexMap;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Past this many verdicts, a cache entry starts again from those that are in use.
 const MAX_KEPT: usize = 50_000;
@@ -35,6 +35,7 @@ pub(crate) struct Session<'a> {
     /// Whether the tool has passed its controls in this run.
     trusted: bool,
     known: Option<Verdicts>,
+    libdevice: OnceLock<Result<PathBuf, String>>,
 }
 
 impl<'a> Session<'a> {
@@ -53,6 +54,7 @@ impl<'a> Session<'a> {
             confirmer: lineup.confirmer(lang),
             trusted: false,
             known: None,
+            libdevice: OnceLock::new(),
         })
     }
 
@@ -78,6 +80,23 @@ impl<'a> Session<'a> {
             libraries: &[],
             folder: None,
         }
+    }
+
+    /// The files that a probe links, or why one is not there.
+    pub(crate) fn libraries(&self, probe: &Probe) -> Result<Vec<PathBuf>, String> {
+        let find = |library: PathBuf| {
+            if library == Path::new(LIBDEVICE) {
+                let tools = [&self.tool]
+                    .into_iter()
+                    .chain(self.confirmer.iter().flatten());
+                self.libdevice
+                    .get_or_init(|| cuda::libdevice(tools.map(|tool| tool.path())))
+                    .clone()
+            } else {
+                Ok(library)
+            }
+        };
+        probe.libraries().into_iter().map(find).collect()
     }
 
     /// One run of the tool, and of the confirmer if there is one.
@@ -139,9 +158,10 @@ impl<'a> Session<'a> {
         let mut key =
             snippet.key ^ u128::from(self.prober.encodings) ^ (u128::from(probe.is_check) << 1);
         if reads_files || !probe.args.is_empty() || !probe.definition.libraries.is_empty() {
-            let libraries: Vec<_> = probe
-                .libraries()
+            let libraries: Vec<_> = self
+                .libraries(probe)
                 .into_iter()
+                .flatten()
                 .map(|library| (Stamp::of(&library), library))
                 .collect();
             key = digest(&(
@@ -240,7 +260,11 @@ impl<'a> Session<'a> {
                 .as_deref()
                 .filter(|_| self.lang.syntax().reads_files(&question.snippet.source));
             groups
-                .entry((&probe.args, probe.libraries(), folder))
+                .entry((
+                    &probe.args,
+                    self.libraries(probe).unwrap_or_default(),
+                    folder,
+                ))
                 .or_default()
                 .push((key, question));
         }
@@ -347,7 +371,7 @@ impl<'a> Session<'a> {
         let fault = match self.ask(&[]) {
             Err(fault) => fault,
             Ok(_) => {
-                let libraries = probe.libraries();
+                let libraries = self.libraries(probe).map_err(Error::MissingTool)?;
                 let job = Job {
                     probe_args: &probe.args,
                     libraries: &libraries,

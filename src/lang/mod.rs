@@ -1,6 +1,8 @@
 //! Languages: what the engine needs to know about each one's syntax.
 
 pub(crate) mod amdgcn;
+pub(crate) mod llvm_ir;
+mod mlir;
 mod name;
 
 pub(crate) use amdgcn::add_template_helpers;
@@ -131,7 +133,9 @@ impl Lang {
             Self::AmdgcnCpp => &amdgcn::Preprocessed,
             Self::Ptx => unimplemented!(),
 
-            Self::LlvmIr | Self::NvvmIr | Self::Mlir => unimplemented!(),
+            Self::LlvmIr => &llvm_ir::LlvmIr,
+            Self::NvvmIr => &llvm_ir::NvvmIr,
+            Self::Mlir => &mlir::Mlir,
 
             Self::Opencl | Self::Hip | Self::Cuda => unimplemented!(),
         }

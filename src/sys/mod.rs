@@ -7,6 +7,7 @@ compile_error!(
 
 mod command;
 mod files;
+pub(crate) mod library;
 mod limits;
 mod watchdog;
 mod worker;

@@ -63,6 +63,11 @@ impl Config {
             .filter(|value| !matches!(*value, "default" | "any"))
     }
 
+    /// Whether the target has an axis, and its value is `on`.
+    pub(crate) fn is_on(&self, axis: &str) -> bool {
+        self.flag(axis) == Some("on")
+    }
+
     /// The same target with another value on one axis. A value that the chip lacks is an error.
     pub fn with_flag(&self, axis: &str, value: &str) -> Result<Self> {
         let name = &self.target.name;

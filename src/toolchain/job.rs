@@ -39,7 +39,7 @@ pub(crate) struct Job<'a> {
     pub confirmer: Option<&'a Tool>,
     /// Arguments under test. Controls never have any, so refusing one is a rejection.
     pub probe_args: &'a [String],
-    /// Bitcode to link: paths, or [`crate::probe::LIBDEVICE`].
+    /// The bitcode files to link.
     pub libraries: &'a [PathBuf],
     /// The folder of the file that the input came from.
     pub folder: Option<&'a Path>,

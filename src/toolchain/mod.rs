@@ -3,10 +3,16 @@
 //! To add one, write a file with a [`Kind`] and a [`Backend`], and list it in [`KINDS`].
 
 pub(crate) mod clang;
+pub(crate) mod cuda;
 pub(crate) mod discovery;
 mod job;
+pub(crate) mod libnvvm;
+pub(crate) mod llc;
 pub(crate) mod llvm;
+pub(crate) mod llvm_ir;
 pub(crate) mod llvm_mc;
+pub(crate) mod mlir_opt;
+pub(crate) mod nvptx;
 pub(crate) mod rustc;
 
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
@@ -23,6 +29,9 @@ use std::time::Duration;
 pub(crate) static KINDS: &[&dyn Kind] = &[
     &clang::Clang,
     &llvm_mc::LlvmMc,
+    &llc::Llc,
+    &libnvvm::LibNvvm,
+    &mlir_opt::MlirOpt,
     // The embedded default, which any installed LLVM of its version outranks.
     &rustc::Rustc,
 ];

@@ -1,6 +1,7 @@
 //! The part of LLVM's C API that we call. All of it runs in a worker.
 
-use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
+use crate::sys::library::{c_functions, c_string};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::path::Path;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -8,27 +9,8 @@ use std::sync::OnceLock;
 /// Any of LLVM's opaque handles.
 pub(super) type Ref = *mut c_void;
 
-macro_rules! functions {
-    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)*) => {
-        #[allow(non_snake_case)]
-        pub(super) struct Llvm {
-            library: libloading::Library,
-            $(pub $name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
-        }
-
-        impl Llvm {
-            fn open(path: &Path) -> Result<Self, libloading::Error> {
-                // SAFETY: each signature is that of llvm-c's headers, and `library` outlives the pointers.
-                unsafe {
-                    let library = libloading::Library::new(path)?;
-                    Ok(Self { $($name: *library.get(stringify!($name))?,)* library })
-                }
-            }
-        }
-    };
-}
-
-functions! {
+c_functions! {
+    pub(super) struct Llvm;
     LLVMGetVersion(*mut c_uint, *mut c_uint, *mut c_uint);
     LLVMDisposeMessage(*mut c_char);
     LLVMContextCreate() -> Ref;
@@ -50,16 +32,32 @@ functions! {
     LLVMGetBufferStart(Ref) -> *const u8;
     LLVMGetBufferSize(Ref) -> usize;
     LLVMDisposeMemoryBuffer(Ref);
+    LLVMParseCommandLineOptions(c_int, *const *const c_char, *const c_char);
+    LLVMCreateMemoryBufferWithMemoryRangeCopy(*const u8, usize, *const c_char) -> Ref;
+    LLVMParseIRInContext(Ref, Ref, *mut Ref, *mut *mut c_char) -> c_int;
+    LLVMVerifyModule(Ref, c_int, *mut *mut c_char) -> c_int;
+    LLVMLinkModules2(Ref, Ref) -> c_int;
+    LLVMCreateTargetDataLayout(Ref) -> Ref;
+    LLVMCopyStringRepOfTargetData(Ref) -> *mut c_char;
+    LLVMDisposeTargetData(Ref);
+    LLVMSetDataLayout(Ref, *const c_char);
+    LLVMGetFirstFunction(Ref) -> Ref;
+    LLVMGetNextFunction(Ref) -> Ref;
+    LLVMGetFirstGlobal(Ref) -> Ref;
+    LLVMGetNextGlobal(Ref) -> Ref;
+    LLVMGetValueName2(Ref, *mut usize) -> *const u8;
+    LLVMIsDeclaration(Ref) -> c_int;
+    LLVMGetLinkage(Ref) -> c_int;
+    LLVMSetLinkage(Ref, c_int);
+    LLVMCreateStringAttribute(Ref, *const u8, c_uint, *const u8, c_uint) -> Ref;
+    LLVMGetStringAttributeAtIndex(Ref, c_uint, *const u8, c_uint) -> Ref;
+    LLVMAddAttributeAtIndex(Ref, c_uint, Ref);
     LLVMCreateDisasmCPUFeatures(*const c_char, *const c_char, *const c_char, Ref, c_int, Ref, Ref) -> Ref;
     LLVMDisasmInstruction(Ref, *const u8, u64, u64, *mut c_char, usize) -> usize;
     LLVMDisasmDispose(Ref);
 }
 
 static LOADED: OnceLock<Result<Llvm, String>> = OnceLock::new();
-
-pub(super) fn c_string(text: &str) -> CString {
-    CString::new(text).unwrap_or_default()
-}
 
 /// A handle that is disposed of when dropped.
 pub(super) struct Owned(pub Ref, unsafe extern "C" fn(Ref));
@@ -104,11 +102,8 @@ extern "C" fn on_diagnostic(diagnostic: Ref, raised: *mut c_void) {
 impl Llvm {
     /// A worker only ever loads one library.
     pub(super) fn load(path: &Path) -> Result<&'static Self, String> {
-        let describe = |error: libloading::Error| {
-            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
-        };
         LOADED
-            .get_or_init(|| Self::open(path).map_err(describe))
+            .get_or_init(|| Self::open(path))
             .as_ref()
             .map_err(String::clone)
     }
@@ -173,13 +168,45 @@ impl Llvm {
         }
     }
 
+    /// Sets options of the back ends. They hold for the rest of the worker's life, so only the
+    /// first call counts.
+    pub(super) fn set_options_once(&self, options: &[&str]) {
+        static IS_SET: OnceLock<()> = OnceLock::new();
+        IS_SET.get_or_init(|| {
+            let words: Vec<_> = ["libLLVM"]
+                .iter()
+                .chain(options)
+                .map(|word| c_string(word))
+                .collect();
+            let words: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();
+            // SAFETY: the strings outlive the call.
+            unsafe {
+                (self.LLVMParseCommandLineOptions)(
+                    words.len() as c_int,
+                    words.as_ptr(),
+                    c"".as_ptr(),
+                )
+            };
+        });
+    }
+
     pub(super) fn target_machine(
         &self,
         triple: &str,
         chip: &str,
         features: &str,
     ) -> Result<Owned, String> {
-        const OPTIMISE_DEFAULT: c_int = 2;
+        self.target_machine_at(2, triple, chip, features)
+    }
+
+    /// With `level` as in llc's `-O`.
+    pub(super) fn target_machine_at(
+        &self,
+        level: c_int,
+        triple: &str,
+        chip: &str,
+        features: &str,
+    ) -> Result<Owned, String> {
         const RELOCATE_PIC: c_int = 2;
         self.register(triple);
         let [triple, chip, features] = [triple, chip, features].map(c_string);
@@ -194,7 +221,7 @@ impl Llvm {
                 triple.as_ptr(),
                 chip.as_ptr(),
                 features.as_ptr(),
-                OPTIMISE_DEFAULT,
+                level,
                 RELOCATE_PIC,
                 0,
             );

@@ -1,9 +1,10 @@
 //! Assembles through the C API, which has no assembler of its own: the source becomes the
 //! module-level assembly of an empty module.
 
-use super::api::{Llvm, c_string};
+use super::api::Llvm;
 use super::includes::Includes;
 use super::{Library, Reply, Task, elf};
+use crate::sys::library::c_string;
 use crate::sys::{Ending, Finished};
 use crate::toolchain::llvm::{self, AMD_TRIPLE};
 use crate::toolchain::{Job, Output, Run, Want};
@@ -24,11 +25,6 @@ pub(super) struct Request {
 }
 
 pub(super) fn run(library: &Library, job: &Job, input: &str) -> Run {
-    if let Some(arg) = job.extra_args().next() {
-        return Run::Failed(format!(
-            "cannot take the argument `{arg}`: it is a library; use --flag, or name a clang or llvm-mc with --toolchain"
-        ));
-    }
     let mut includes = Includes::new(job);
     let source = match includes.resolve(input) {
         Ok(source) => source,

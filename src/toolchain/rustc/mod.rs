@@ -2,6 +2,7 @@
 
 mod api;
 mod assembler;
+mod compiler;
 mod elf;
 mod includes;
 mod sysroot;
@@ -9,10 +10,11 @@ mod sysroot;
 pub(crate) use sysroot::library_of;
 
 use super::discovery::{Place, Sighting};
-use super::{Backend, Fit, Job, Kind, Run};
+use super::{Backend, Fit, Job, Kind, Run, llvm_ir, nvptx};
 use crate::sys::{Ending, Finished, Workers};
 use crate::{Family, Lang};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -55,8 +57,12 @@ impl Kind for Rustc {
         super::version_after(&sighting.banner, "libLLVM ")
     }
 
-    fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
-        (lang == Lang::Amdgcn).then_some(Fit::Native)
+    fn fit(&self, lang: Lang, family: Family, _major: u32) -> Option<Fit> {
+        match lang {
+            Lang::Amdgcn => Some(Fit::Native),
+            _ if family == Family::Spirv => None,
+            _ => llvm_ir::fit(lang, family),
+        }
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
@@ -74,7 +80,9 @@ static JUST_LOADED: Mutex<Option<Library>> = Mutex::new(None);
 #[derive(Serialize, Deserialize)]
 enum Task {
     Version,
-    Chips,
+    /// Prints the chips and features of a triple.
+    Help(String),
+    Compile(compiler::Request),
     Assemble(assembler::Request),
 }
 
@@ -90,6 +98,8 @@ struct Reply {
 pub(crate) struct Library {
     path: PathBuf,
     workers: Workers<(PathBuf, Task), Result<Reply, String>>,
+    /// LLVM's options are global, so fast math has workers of its own.
+    fast_math_workers: Workers<(PathBuf, Task), Result<Reply, String>>,
 }
 
 /// Runs in a worker.
@@ -100,9 +110,10 @@ fn serve((path, task): (PathBuf, Task)) -> Result<Reply, String> {
             text: format!("libLLVM {}", llvm.version()),
             ..Reply::default()
         }),
-        Task::Chips => llvm
-            .target_machine(super::llvm::AMD_TRIPLE, "help", "")
+        Task::Help(triple) => llvm
+            .target_machine(&triple, "help", "")
             .map(|_| Reply::default()),
+        Task::Compile(request) => compiler::compile(llvm, &request),
         Task::Assemble(request) => assembler::assemble(llvm, &request),
     }
 }
@@ -112,12 +123,19 @@ impl Library {
         Self {
             path: path.into(),
             workers: Workers::new(serve),
+            fast_math_workers: Workers::new(serve),
         }
     }
 
     /// The reply, with whatever LLVM printed.
     fn call(&self, task: Task, timeout: Duration) -> Result<(Reply, String), Finished> {
-        match self.workers.call(&(self.path.clone(), task), timeout)? {
+        let is_fast_math = matches!(&task, Task::Compile(request) if request.machine.is_fast_math);
+        let workers = if is_fast_math {
+            &self.fast_math_workers
+        } else {
+            &self.workers
+        };
+        match workers.call(&(self.path.clone(), task), timeout)? {
             (Ok(reply), log) => Ok((reply, log)),
             (Err(why), log) => Err(Finished {
                 ending: Ending::NotStarted(why),
@@ -126,18 +144,44 @@ impl Library {
             }),
         }
     }
+
+    /// The list of a triple's chips and features.
+    fn help(&self, triple: &str, timeout: Duration) -> Option<String> {
+        let ask = |library: &Self| {
+            let (_, log) = library.call(Task::Help(triple.into()), timeout).ok()?;
+            log.contains("Available CPUs").then_some(log)
+        };
+        // LLVM prints one list in a process, so a worker that has done so prints nothing.
+        ask(self).or_else(|| ask(&Self::at(&self.path)))
+    }
 }
 
 impl Backend for Library {
     fn run(&self, job: &Job, input: &str) -> Run {
-        assembler::run(self, job, input)
+        if let Some(arg) = job.extra_args().next() {
+            let programs = if job.lang == Lang::Amdgcn {
+                "a clang or llvm-mc"
+            } else {
+                "an llc"
+            };
+            return Run::Failed(format!(
+                "cannot take the argument `{arg}`: it is a library; use --flag, or name {programs} with --toolchain"
+            ));
+        }
+        match job.lang {
+            Lang::Amdgcn => assembler::run(self, job, input),
+            _ => compiler::run(self, job, input).unwrap_or_else(Run::Failed),
+        }
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
-        let (_, log) =
-            (family == Family::Amdgpu).then(|| self.call(Task::Chips, timeout).ok())??;
-        // LLVM prints the list once in a process, so a worker that has done so prints nothing.
-        log.contains("Available CPUs")
-            .then(|| super::llvm::listed_chips(&log))
+        Some(super::llvm::listed_chips(
+            &self.help(llvm_ir::family_triple(family)?, timeout)?,
+        ))
+    }
+
+    fn details(&self, timeout: Duration) -> Result<BTreeMap<String, String>, String> {
+        let help = self.help(nvptx::TRIPLE, timeout);
+        Ok(nvptx::details(&help.ok_or("it lists no PTX versions")?))
     }
 }

@@ -1,0 +1,29 @@
+//! MLIR that holds one `gpu.module`.
+
+use super::Language;
+use crate::toolchain::Job;
+use std::borrow::Cow;
+
+pub(crate) struct Mlir;
+
+impl Language for Mlir {
+    fn controls(&self, _job: &Job) -> [Cow<'static, str>; 2] {
+        let module = |body| {
+            format!("gpu.module @control {{\n  llvm.func @control() {{\n    {body}\n  }}\n}}\n")
+                .into()
+        };
+        ["llvm.return", "llvm.return %undefined : i32"].map(module)
+    }
+
+    fn comment(&self) -> &'static str {
+        "//"
+    }
+
+    /// A target attribute can name libraries of its own.
+    fn reads_files(&self, source: &str) -> bool {
+        source
+            .split("link")
+            .skip(1)
+            .any(|rest| rest.trim_start().starts_with('='))
+    }
+}

@@ -1,0 +1,162 @@
+//! llc, with the llvm-link beside it for libraries.
+
+use super::discovery::Sighting;
+use super::llvm_ir::{self, Machine};
+use super::{Backend, Fit, Job, Kind, Run, llvm, nvptx};
+use crate::sys::{Command, Stamp};
+use crate::{Family, Lang};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(crate) struct Llc;
+
+impl Kind for Llc {
+    fn name(&self) -> &'static str {
+        "llc"
+    }
+
+    fn install_hint(&self) -> &'static str {
+        "install LLVM (Debian: llvm-22)"
+    }
+
+    fn recognise(&self, sighting: &Sighting) -> Option<String> {
+        llvm::recognise(sighting, self.name(), "llvm system compiler")
+    }
+
+    fn extra_identity(&self, sighting: &Sighting, _timeout: Duration) -> u128 {
+        crate::text::digest(&linker_beside(&sighting.path).map(Stamp::of))
+    }
+
+    fn fit(&self, lang: Lang, family: Family, _major: u32) -> Option<Fit> {
+        llvm_ir::fit(lang, family)
+    }
+
+    fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
+        Box::new(Compiler(path.into()))
+    }
+}
+
+/// The llvm-link of the same release: `llvm-link-22` for `llc-22`.
+fn linker_beside(llc: &Path) -> Option<PathBuf> {
+    [llc.canonicalize().ok()?, llc.into()]
+        .into_iter()
+        .find_map(|llc| {
+            let name = llc.file_name()?.to_string_lossy();
+            let suffix = name
+                .strip_prefix("llc")
+                .filter(|_| llvm::is_versioned_name(&name, "llc"))
+                .unwrap_or_default();
+            Some(llc.with_file_name(format!("llvm-link{suffix}"))).filter(|linker| linker.is_file())
+        })
+}
+
+struct Compiler(PathBuf);
+
+impl Compiler {
+    fn command_for(&self, job: &Job, machine: &Machine, is_object: bool, output: &str) -> Command {
+        let fast_math = nvptx::FAST_MATH_OPTIONS
+            .into_iter()
+            .chain(["-denormal-fp-math-f32=preserve-sign"]);
+        let given = [
+            ("-mtriple", &machine.triple),
+            ("-mcpu", &machine.chip),
+            ("-mattr", &machine.features),
+        ];
+        Command::new(&self.0)
+            .args(
+                given
+                    .iter()
+                    .filter(|(_, value)| !value.is_empty())
+                    .map(|(option, value)| format!("{option}={value}")),
+            )
+            .args(
+                machine
+                    .code_object_version
+                    .map(|version| format!("--amdhsa-code-object-version={version}")),
+            )
+            .args(fast_math.filter(|_| machine.is_fast_math))
+            .args(machine.is_debug.then_some("-O0"))
+            .args(
+                job.include_folders()
+                    .flat_map(|folder| [Path::new("-I"), folder]),
+            )
+            .args([
+                if is_object {
+                    "-filetype=obj"
+                } else {
+                    "-filetype=asm"
+                },
+                "-o",
+                output,
+            ])
+            .args(job.extra_args())
+    }
+
+    fn compile(&self, job: &Job, input: &str) -> Result<Run, String> {
+        llvm_ir::check_target(job, input)?;
+        let machine = Machine::of(job)?;
+        let timeout = job.options.timeout;
+        let compile = |module: &[u8]| {
+            llvm_ir::compile(job, input, |is_object| {
+                self.command_for(job, &machine, is_object, "-")
+                    .run_on(module, timeout)
+            })
+        };
+        if job.libraries.is_empty() {
+            return Ok(compile(input.as_bytes()));
+        }
+        let linker = linker_beside(&self.0)
+            .ok_or("linking a library needs llvm-link, and there is none beside it")?;
+        let linked = Command::new(linker)
+            .args(["--only-needed", "--internalize", "-"])
+            .args(job.libraries)
+            .run_on(input.as_bytes(), timeout);
+        let blames_input =
+            linked.stderr.contains("loading file '-'") || linked.stderr.contains("is broken!");
+        if linked.ending.code() != Some(0) && !blames_input {
+            return Err(format!("llvm-link {}", linked.describe()));
+        }
+        Ok(llvm_ir::compiler_run(job, linked, |module| {
+            compile(&module)
+        }))
+    }
+
+    /// The list of chips and features. It is empty if llc was built without the back end.
+    fn help(&self, triple: &str, timeout: Duration) -> Result<String, String> {
+        let finished = Command::new(&self.0)
+            .args([&format!("-mtriple={triple}"), "-mcpu=help"])
+            .run(timeout);
+        match &finished.stderr {
+            help if help.contains("Available CPUs") => Ok(finished.stderr),
+            error if error.contains("unable to get target") => Ok(String::new()),
+            _ => Err(format!("asked for its chips, it {}", finished.describe())),
+        }
+    }
+}
+
+impl Backend for Compiler {
+    fn run(&self, job: &Job, input: &str) -> Run {
+        self.compile(job, input).unwrap_or_else(Run::Failed)
+    }
+
+    fn command(&self, job: &Job) -> Option<Command> {
+        let machine = Machine::of(job).ok().filter(|_| job.libraries.is_empty())?;
+        Some(self.command_for(
+            job,
+            &machine,
+            job.config.target().family != Family::Nvidia,
+            "/dev/null",
+        ))
+    }
+
+    fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
+        Some(llvm::listed_chips(
+            &self.help(llvm_ir::family_triple(family)?, timeout).ok()?,
+        ))
+    }
+
+    fn details(&self, timeout: Duration) -> Result<BTreeMap<String, String>, String> {
+        Ok(nvptx::details(&self.help(nvptx::TRIPLE, timeout)?))
+    }
+}

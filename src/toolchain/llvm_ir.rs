@@ -1,0 +1,291 @@
+//! What the tools that compile LLVM IR have in common: the machine that a config stands for, and
+//! how a back end says no.
+
+use super::{ConfigFault, Fit, Job, Output, Run, Want, llvm, nvptx};
+use crate::sys::{Ending, Finished};
+use crate::{Config, Family, Lang};
+use serde::{Deserialize, Serialize};
+
+/// A config in the terms of LLVM's code generator.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Machine {
+    pub triple: String,
+    /// Empty where the triple says it all.
+    pub chip: String,
+    pub features: String,
+    pub code_object_version: Option<u64>,
+    pub is_fast_math: bool,
+    pub is_debug: bool,
+}
+
+impl Machine {
+    pub(crate) fn of(job: &Job) -> Result<Self, String> {
+        let config = job.config;
+        let name = config.target().name.clone();
+        let (chip, features) = match config.target().family {
+            Family::Amdgpu => (name, llvm::amd_features(config)),
+            Family::Nvidia => (name, nvptx::feature(job)?),
+            Family::Spirv => Default::default(),
+        };
+        Ok(Self {
+            triple: triple(config),
+            chip,
+            features,
+            code_object_version: config
+                .chosen("cov")
+                .and_then(|version| version.parse().ok()),
+            is_fast_math: config.is_on("fastmath"),
+            is_debug: config.is_on("debug"),
+        })
+    }
+}
+
+/// How well LLVM's code generator suits a language.
+pub(crate) fn fit(lang: Lang, family: Family) -> Option<Fit> {
+    family_triple(family)?;
+    match lang {
+        Lang::LlvmIr => Some(Fit::Native),
+        Lang::NvvmIr => Some(Fit::Substitute),
+        _ => None,
+    }
+}
+
+pub(crate) fn triple(config: &Config) -> String {
+    family_triple(config.target().family)
+        .unwrap_or_default()
+        .into()
+}
+
+/// The triple of a family whose targets all share one.
+pub(crate) fn family_triple(family: Family) -> Option<&'static str> {
+    match family {
+        Family::Amdgpu => Some(llvm::AMD_TRIPLE),
+        Family::Nvidia => Some(nvptx::TRIPLE),
+        Family::Spirv => None,
+    }
+}
+
+/// Each line of a module without its comment.
+fn code_lines(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().map(|line| {
+        let mut is_quoted = false;
+        let starts_comment = |c| {
+            is_quoted ^= c == '"';
+            c == ';' && !is_quoted
+        };
+        &line[..line.find(starts_comment).unwrap_or(line.len())]
+    })
+}
+
+/// Whether a module holds `text` outside its comments.
+pub(crate) fn mentions(source: &str, text: &str) -> bool {
+    code_lines(source).any(|line| line.contains(text))
+}
+
+/// Each string that a module assigns to `key`.
+fn strings_after<'a>(source: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
+    let rests = code_lines(source).flat_map(move |line| line.split(key).skip(1));
+    rests.filter_map(|rest| rest.trim_start().strip_prefix('=')?.split('"').nth(1))
+}
+
+pub(crate) fn stated_triple(source: &str) -> Option<&str> {
+    strings_after(source, "target triple").next()
+}
+
+/// Refuses a module that was made for something else. LLVM would override its triple and obey its
+/// `target-cpu`, both in silence, and either way answer another question.
+pub(crate) fn check_target(job: &Job, source: &str) -> Result<(), String> {
+    let (ours, chip) = (triple(job.config), &job.config.target().name);
+    // The architecture up to any version, and on AMD the runtime, which decides the calling convention.
+    let essence = |triple: &str| {
+        let mut parts = triple.split('-');
+        let architecture = parts.next().unwrap_or_default();
+        match architecture {
+            "amdgcn" => format!(
+                "amdgcn-{}",
+                parts
+                    .nth(1)
+                    .filter(|os| !["", "unknown"].contains(os))
+                    .unwrap_or("amdhsa")
+            ),
+            _ if architecture.starts_with("spirv") => "spirv".into(),
+            _ => architecture.into(),
+        }
+    };
+    let is_overridden = job.extra_args().any(|arg| arg.contains("-mtriple"));
+    if let Some(theirs) =
+        stated_triple(source).filter(|theirs| essence(theirs) != essence(&ours) && !is_overridden)
+    {
+        return Err(format!(
+            "the module's triple is {theirs}, and {chip} needs {ours}"
+        ));
+    }
+    match strings_after(source, "\"target-cpu\"").find(|theirs| theirs != chip) {
+        Some(theirs) => Err(format!(
+            "the module has \"target-cpu\"=\"{theirs}\", which would be used in place of {chip}"
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The message of a fatal error by which a back end turns its input down. Any other is a crash.
+pub(crate) fn refusal(stderr: &str) -> Option<String> {
+    const REFUSALS: [&str; 8] = [
+        "cannot select",
+        "unable to legalize",
+        "unsupported",
+        "not support",
+        "requires",
+        "only available on",
+        "undefined external symbol",
+        "cannot be lowered",
+    ];
+    let message = stderr.lines().find_map(|line| {
+        line.strip_prefix("LLVM ERROR: ")
+            .or(line.strip_prefix("fatal error: error in backend: "))
+    })?;
+    let lower = message.to_lowercase();
+    // The nodes of a selection graph are printed as addresses, which differ from run to run.
+    let is_address = |word: &&str| word.starts_with("0x") && word.len() > 10;
+    let words: Vec<&str> = message
+        .split(' ')
+        .filter(|word| !is_address(word))
+        .collect();
+    (REFUSALS.iter().any(|refusal| lower.contains(refusal)) && !message.starts_with("IO failure"))
+        .then(|| words.join(" "))
+}
+
+/// One line of a compiler's diagnostics, as an assembler would have put it.
+fn in_assembler_form(line: &str, first_line: &str) -> String {
+    if let Some((_, rest)) = line.split_once(": <stdin>:") {
+        format!("<stdin>:{rest}")
+    } else if let Some(rest) = line.strip_prefix("<inline asm>:") {
+        // Its line is not one of the module's.
+        format!("inline assembly:{rest}")
+    } else if let Some(message) = line.strip_prefix("error: ") {
+        format!(
+            "<unknown>:0: error: {}",
+            message.trim_start_matches("<unknown>:0:0: ")
+        )
+    } else if line.contains("error: ")
+        && ["cannot be verified", "is broken!"]
+            .iter()
+            .any(|end| line.ends_with(end))
+    {
+        format!("<unknown>:0: error: {first_line}")
+    } else {
+        line.into()
+    }
+}
+
+/// What a run of one of LLVM's compilers came to. `output` is called only if it accepted the input.
+pub(crate) fn compiler_run(
+    job: &Job,
+    mut finished: Finished,
+    output: impl FnOnce(Vec<u8>) -> Run,
+) -> Run {
+    let has_given_up = matches!(
+        finished.ending,
+        Ending::Exited(1) | Ending::Signalled(libc::SIGABRT)
+    );
+    let refusal = refusal(&finished.stderr).filter(|_| has_given_up);
+    let lines: Vec<&str> = finished.stderr.lines().collect();
+    let first_line = lines
+        .iter()
+        .find(|line| !line.trim().is_empty() && !line.starts_with("warning: "))
+        .copied()
+        .unwrap_or_default();
+    finished.stderr = lines
+        .iter()
+        .map(|line| in_assembler_form(line, first_line) + "\n")
+        .collect();
+    match (llvm::config_fault(job, &finished.stderr), refusal) {
+        (Some(fault), _) => Run::Config(fault),
+        (_, Some(why)) if why.starts_with("PTX version") => {
+            Run::Config(ConfigFault::UnknownFlag(why))
+        }
+        (_, Some(why)) if why.contains("on code object version") && job.probe_args.is_empty() => {
+            Run::Config(ConfigFault::Refused(why))
+        }
+        (_, Some(why)) => Run::rejected(why),
+        _ => llvm::assembler_run(job, finished, output),
+    }
+}
+
+/// Compiles a module with `compile`, which is told whether to make an object or text.
+pub(crate) fn compile(job: &Job, input: &str, compile: impl Fn(bool) -> Finished) -> Run {
+    if job.config.target().family == Family::Nvidia {
+        return compiler_run(job, compile(false), |ptx| {
+            nvptx::accept(job, &String::from_utf8_lossy(&ptx))
+        });
+    }
+    // Only an object shows the errors in inline assembly.
+    compiler_run(job, compile(true), |object| {
+        if let Some(name) = intrinsics(input).find(|name| {
+            object
+                .split(|&byte| byte == 0)
+                .any(|symbol| symbol == name.as_bytes())
+        }) {
+            return unknown_intrinsic(name);
+        }
+        if job.want != Want::Text {
+            return Run::Accepted(Output {
+                object,
+                ..Output::default()
+            });
+        }
+        compiler_run(job, compile(false), |text| {
+            Run::Accepted(Output {
+                text: String::from_utf8_lossy(&text).into(),
+                object,
+                confirmed: None,
+            })
+        })
+    })
+}
+
+/// The intrinsics that a module declares.
+fn intrinsics(source: &str) -> impl Iterator<Item = &str> {
+    let declarations = code_lines(source).filter(|line| line.trim_start().starts_with("declare "));
+    declarations
+        .filter_map(|line| line.split_once('@')?.1.split('(').next())
+        .filter(|name| name.starts_with("llvm."))
+}
+
+/// Before LLVM 22, an intrinsic that it has never heard of compiles to a call that nothing defines.
+pub(crate) fn unknown_intrinsic(name: &str) -> Run {
+    Run::rejected(format!(
+        "unknown intrinsic '{name}': it is left as an undefined function"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_deliberate_fatal_error_is_a_refusal() {
+        let refused = refusal(
+            "LLVM ERROR: Cannot select: 0x55f4ca8c4700: f32 = fsin 0x55f4ca8c4690\nIn function: f\n",
+        );
+        assert_eq!(refused.as_deref(), Some("Cannot select: f32 = fsin"));
+        assert_eq!(refusal("LLVM ERROR: out of memory\n"), None);
+        assert_eq!(
+            refusal("LLVM ERROR: IO failure on output stream: No space left on device\n"),
+            None
+        );
+        assert_eq!(
+            refusal("LLVM ERROR: IO failure on output stream: Operation not supported\n"),
+            None
+        );
+    }
+
+    #[test]
+    fn a_triple_in_a_comment_is_not_stated() {
+        assert_eq!(stated_triple("; target triple = \"a\"\n"), None);
+        assert_eq!(
+            stated_triple("source_filename = \"a;b\" target triple=\"c\" ; d"),
+            Some("c")
+        );
+    }
+}
