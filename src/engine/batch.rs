@@ -206,7 +206,11 @@ fn owner(joined: &Joined, error: &Blame) -> Option<usize> {
             _,
         ) => {
             let part = joined.parts.partition_point(|part| part.lines.end <= *line);
-            joined.parts.get(part)?.lines.contains(line).then_some(part)
+            match joined.parts.get(part) {
+                Some(found) if found.lines.contains(line) => Some(part),
+                // A hint may point at our own text, just past the snippet that caused it.
+                _ => part.checked_sub(1).filter(|_| !error.sure),
+            }
         }
         (_, Some(symbol)) => joined
             .parts

@@ -4,6 +4,7 @@ pub(crate) mod amdgcn;
 pub(crate) mod llvm_ir;
 mod mlir;
 mod name;
+pub(crate) mod ptx;
 
 pub(crate) use amdgcn::add_template_helpers;
 pub use name::Lang;
@@ -131,7 +132,7 @@ impl Lang {
         match self {
             Self::Amdgcn => &amdgcn::Amdgcn,
             Self::AmdgcnCpp => &amdgcn::Preprocessed,
-            Self::Ptx => unimplemented!(),
+            Self::Ptx => &ptx::Ptx,
 
             Self::LlvmIr => &llvm_ir::LlvmIr,
             Self::NvvmIr => &llvm_ir::NvvmIr,

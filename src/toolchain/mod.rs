@@ -13,6 +13,7 @@ pub(crate) mod llvm_ir;
 pub(crate) mod llvm_mc;
 pub(crate) mod mlir_opt;
 pub(crate) mod nvptx;
+mod ptxas;
 pub(crate) mod rustc;
 
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
@@ -32,6 +33,7 @@ pub(crate) static KINDS: &[&dyn Kind] = &[
     &llc::Llc,
     &libnvvm::LibNvvm,
     &mlir_opt::MlirOpt,
+    &ptxas::Ptxas,
     // The embedded default, which any installed LLVM of its version outranks.
     &rustc::Rustc,
 ];

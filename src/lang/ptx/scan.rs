@@ -1,0 +1,161 @@
+//! Reads just enough PTX to tell what a snippet is, and whether it can share a run.
+
+use std::ops::Range;
+
+/// Every kernel that a body is put in has a name that starts with this.
+pub(super) const KERNEL: &str = "asmcaps_probe";
+
+/// What a snippet is.
+#[derive(Debug, PartialEq)]
+pub(super) enum Shape {
+    /// A whole module, with the place of its version number.
+    Module { version: Range<usize> },
+    /// Kernels and whatever else follows a module's header.
+    Definitions,
+    /// The body of a kernel.
+    Body,
+}
+
+/// Which other snippets one can share a run with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Company {
+    Plain,
+    /// It reserves memory, so it may well fail late. That would have every plain body compiled twice.
+    Allocating,
+    Alone,
+}
+
+/// The source with spaces in place of its closed comments, so that every offset stays.
+fn without_comments(source: &str) -> String {
+    let mut code = String::with_capacity(source.len());
+    let mut rest = source;
+    while let Some(start) = rest.find(['/', '"']) {
+        code += &rest[..start];
+        rest = &rest[start..];
+        let (length, is_comment) = if rest.starts_with("//") {
+            (rest.find('\n').unwrap_or(rest.len()), true)
+        } else if let Some(inside) = rest.strip_prefix("/*") {
+            (inside.find("*/")).map_or((rest.len(), false), |end| (end + 4, true))
+        } else if let Some(inside) = rest.strip_prefix('"') {
+            (inside.find(['"', '\n']).map_or(1, |end| end + 2), false)
+        } else {
+            (1, false)
+        };
+        let (token, after) = rest.split_at(length);
+        if is_comment {
+            code.extend(
+                token
+                    .bytes()
+                    .map(|byte| if byte == b'\n' { '\n' } else { ' ' }),
+            );
+        } else {
+            code += token;
+        }
+        rest = after;
+    }
+    code + rest
+}
+
+/// How many braces are open after `code`, or `None` if it closes one that it did not open.
+fn depth(code: &str) -> Option<usize> {
+    code.bytes().try_fold(0usize, |depth, byte| match byte {
+        b'{' => Some(depth + 1),
+        b'}' => depth.checked_sub(1),
+        _ => Some(depth),
+    })
+}
+
+pub(super) fn shape(source: &str) -> Shape {
+    if !source.contains(".version") && !source.contains(".entry") {
+        return Shape::Body;
+    }
+    let code = without_comments(source);
+    let mut line_start = 0;
+    for line in code.split_inclusive('\n') {
+        line_start += line.len();
+        if let Some(rest) = line.trim_start().strip_prefix(".version") {
+            let number = code[line_start - rest.len()..].trim_start();
+            let start = code.len() - number.len();
+            let after = number.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+            return Shape::Module {
+                version: start..code.len() - after.len(),
+            };
+        }
+    }
+    match code.split_once(".entry") {
+        Some((before, _)) if depth(before) == Some(0) => Shape::Definitions,
+        _ => Shape::Body,
+    }
+}
+
+/// Only a body that is known to keep to its own kernel shares a run.
+pub(super) fn company(source: &str) -> Company {
+    let is_ordinary = |c: char| c.is_ascii_graphic() || " \t\n".contains(c);
+    let code = without_comments(source);
+    // Strings and `#` lines can move ptxas's idea of where it is, and `__` starts the names that it
+    // defines for a whole module. It drops setmaxnreg without saying whose.
+    let reaches_out = ["\"", "#", "/*", "__", KERNEL, "setmaxnreg"];
+    if !source.chars().all(is_ordinary)
+        || source.contains('\\')
+        || reaches_out.iter().any(|text| code.contains(text))
+        || depth(&code) != Some(0)
+        || shape(source) != Shape::Body
+    {
+        return Company::Alone;
+    }
+    let directives = code
+        .split([';', '{', '}', ':'])
+        .filter_map(|statement| statement.trim_start().strip_prefix('.'))
+        .filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
+    let mut company = Company::Plain;
+    for directive in directives {
+        match directive {
+            "reg" => {}
+            "shared" | "local" => company = Company::Allocating,
+            _ => return Company::Alone,
+        }
+    }
+    company
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_line_makes_a_module_unless_it_is_a_comment() {
+        let module = "// é\n  .version /* new */ 8.7 .target sm_90";
+        let Shape::Module { version } = shape(module) else {
+            panic!("{module} is a module")
+        };
+        assert_eq!(&module[version], "8.7");
+        assert_eq!(shape("/*\n.version 8.7\n*/ ret; // .entry"), Shape::Body);
+        assert_eq!(
+            shape(".func f() {}\n.visible .entry k() {}"),
+            Shape::Definitions
+        );
+        assert_eq!(shape("} .entry k() {"), Shape::Body);
+    }
+
+    #[test]
+    fn only_bodies_that_keep_to_their_kernel_share_a_run() {
+        assert_eq!(
+            company("{ .reg .b32 %r; } // } .global\nld.shared::cta.b32 %r, [0];"),
+            Company::Plain
+        );
+        assert_eq!(company("l: .shared .b8 x[4];"), Company::Allocating);
+        for source in [
+            "{",
+            "} {",
+            "/* a",
+            "/*/",
+            "// é",
+            "ret;\r",
+            "l: .target sm_80",
+            ".const .b8 x;",
+            "# 1 \"a\"",
+        ] {
+            assert_eq!(company(source), Company::Alone, "{source}");
+        }
+    }
+}
