@@ -1,6 +1,7 @@
 //! Languages: what the engine needs to know about each one's syntax.
 
 pub(crate) mod amdgcn;
+pub(crate) mod device_c;
 pub(crate) mod llvm_ir;
 mod mlir;
 mod name;
@@ -138,7 +139,8 @@ impl Lang {
             Self::NvvmIr => &llvm_ir::NvvmIr,
             Self::Mlir => &mlir::Mlir,
 
-            Self::Opencl | Self::Hip | Self::Cuda => unimplemented!(),
+            Self::Opencl => &device_c::Opencl,
+            Self::Hip | Self::Cuda => &device_c::Offload,
         }
     }
 }

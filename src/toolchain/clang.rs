@@ -1,7 +1,7 @@
 //! clang, under any file name, and its assembler.
 
 use super::discovery::{Sighting, files_named_in};
-use super::{Backend, Fit, Job, Kind, Output, Run, Want, llvm};
+use super::{Backend, Fit, Job, Kind, Output, Run, Want, clang_compile, llvm};
 use crate::sys::Command;
 use crate::{Config, Family, Lang};
 use std::path::{Path, PathBuf};
@@ -75,8 +75,10 @@ impl Kind for Clang {
         ))
     }
 
-    fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
-        matches!(lang, Lang::Amdgcn | Lang::AmdgcnCpp).then_some(Fit::Native)
+    fn fit(&self, lang: Lang, family: Family, major: u32) -> Option<Fit> {
+        is_assembly(lang)
+            .then_some(Fit::Native)
+            .or_else(|| clang_compile::fit(lang, family, major))
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
@@ -109,18 +111,27 @@ pub(super) fn amd_flags(config: &Config) -> impl Iterator<Item = String> {
         .chain(version)
 }
 
+pub(super) fn true16_feature(config: &Config) -> Option<&'static str> {
+    let feature = |value| {
+        if value == "on" {
+            "+real-true16"
+        } else {
+            "-real-true16"
+        }
+    };
+    config.chosen("true16").map(feature)
+}
+
+fn is_assembly(lang: Lang) -> bool {
+    matches!(lang, Lang::Amdgcn | Lang::AmdgcnCpp)
+}
+
 struct Driver(PathBuf);
 
 impl Driver {
     /// Without `-c` clang would link, and a missing linker would look like a rejection.
     fn assembler(&self, job: &Job, output: &str) -> Command {
-        let true16 = job.config.chosen("true16").map(|value| {
-            if value == "on" {
-                "+real-true16"
-            } else {
-                "-real-true16"
-            }
-        });
+        let true16 = true16_feature(job.config);
         let is_preprocessed = job.lang == Lang::AmdgcnCpp;
         let defines = job.options.defines.iter().filter(|_| is_preprocessed);
         Command::new(&self.0)
@@ -238,11 +249,19 @@ impl Driver {
 
 impl Backend for Driver {
     fn run(&self, job: &Job, input: &str) -> Run {
-        self.assemble(job, input)
+        if is_assembly(job.lang) {
+            self.assemble(job, input)
+        } else {
+            clang_compile::run(&self.0, job, input)
+        }
     }
 
     fn command(&self, job: &Job) -> Option<Command> {
-        Some(self.assembler(job, "/dev/null"))
+        if is_assembly(job.lang) {
+            Some(self.assembler(job, "/dev/null"))
+        } else {
+            clang_compile::command(&self.0, job).ok()
+        }
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {

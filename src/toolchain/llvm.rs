@@ -158,7 +158,7 @@ pub(crate) fn config_fault(job: &Job, stderr: &str) -> Option<ConfigFault> {
 }
 
 /// Splits `file:line:column: rest`.
-fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
+pub(super) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
     let (place, _) = [": error: ", ": fatal error: ", ": warning: ", ": note: "]
         .iter()
         .filter_map(|severity| line.split_once(severity))

@@ -3,6 +3,8 @@
 //! To add one, write a file with a [`Kind`] and a [`Backend`], and list it in [`KINDS`].
 
 pub(crate) mod clang;
+mod clang_compile;
+mod clang_errors;
 pub(crate) mod cuda;
 pub(crate) mod discovery;
 mod job;

@@ -1,0 +1,94 @@
+//! Reads the assembly or PTX that a compiler wrote.
+
+use super::simple::{owner, restore};
+use std::collections::HashSet;
+
+const FUNCTION_START: &str = "-- Begin function ";
+/// The driver provides these.
+const PTX_SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
+
+/// For each snippet of a batch, the listing that it gives alone: all but its neighbours' functions
+/// and metadata, with its own names and label numbers.
+pub(super) fn split(output: &str, count: usize) -> Vec<String> {
+    let mut shares = vec![String::new(); count];
+    let mut functions = 0;
+    for piece in pieces(output) {
+        let Some(share) = owner(piece).and_then(|index| shares.get_mut(index)) else {
+            // Between two functions there is only a change of section.
+            if piece.trim() != ".text" || functions == 0 {
+                shares.iter_mut().for_each(|share| *share += piece);
+            }
+            continue;
+        };
+        let mut text = restore(piece);
+        if piece.contains(FUNCTION_START) {
+            for label in ["func_end", "BB", "__local_depot"] {
+                text = text.replace(&format!("{label}{functions}"), &format!("{label}0"));
+            }
+            functions += 1;
+        }
+        *share += &text;
+    }
+    shares
+}
+
+/// Cuts a listing into functions, each kernel's entry in the metadata, and the text between them.
+fn pieces(output: &str) -> Vec<&str> {
+    let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
+    let (mut in_statistics, mut in_entry) = (false, false);
+    for line in output.split_inclusive('\n') {
+        let starts_entry = line.starts_with("  - .");
+        let ends_function = in_statistics && !line.starts_with(';');
+        let ends_entry = in_entry && !line.starts_with(' ');
+        if line.contains(FUNCTION_START) || starts_entry || ends_function || ends_entry {
+            pieces.push(&output[start..end]);
+            start = end;
+        }
+        // An AMD function ends with comments in this section.
+        in_statistics = in_statistics && !ends_function || line.contains(".AMDGPU.csdata");
+        in_entry = in_entry && !ends_entry || starts_entry;
+        end += line.len();
+    }
+    pieces.push(&output[start..]);
+    pieces
+}
+
+/// A function or variable that the listing uses and does not define.
+pub(crate) fn undefined_symbol(output: &str) -> Option<&str> {
+    let is_name = |c: char| c.is_ascii_alphanumeric() || "_.$".contains(c);
+    let first_name = |text| str::split(text, |c| !is_name(c)).find(|word| !word.is_empty());
+    let lines = || output.lines().map(str::trim);
+
+    let mut ptx_functions = lines().filter_map(|line| line.strip_prefix(".extern .func"));
+    let external = ptx_functions.find_map(|rest| {
+        let after_result = rest
+            .split_once(')')
+            .filter(|_| rest.trim_start().starts_with('('));
+        first_name(after_result.map_or(rest, |(_, after)| after))
+            .filter(|name| !PTX_SYSTEM_CALLS.contains(name))
+    });
+
+    let defined: HashSet<&str> = lines()
+        .filter_map(|line| {
+            let directive = [".set", ".comm"]
+                .iter()
+                .find_map(|directive| line.strip_prefix(directive));
+            let label = line
+                .split_once(':')
+                .map(|(label, _)| label)
+                .filter(|label| label.chars().all(is_name));
+            directive.and_then(first_name).or(label)
+        })
+        .collect();
+    let mut relocated = lines().filter_map(|line| {
+        let (before, kind) = line.split([';', '"']).next()?.split_once('@')?;
+        let is_relocation = ["rel", "gotpcrel"]
+            .iter()
+            .any(|start| kind.starts_with(start));
+        before
+            .rsplit(|c| !is_name(c))
+            .next()
+            .filter(|_| is_relocation)
+    });
+    external.or_else(|| relocated.find(|name| !defined.contains(name)))
+}

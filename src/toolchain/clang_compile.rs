@@ -1,0 +1,123 @@
+//! clang as the compiler of HIP, CUDA and OpenCL C, with no ROCm or CUDA installation.
+
+use super::clang::{amd_flags, true16_feature};
+use super::{Fit, Job, Output, Run, Want, clang_errors, llvm};
+use crate::lang::device_c::{is_batch, needs_object, undefined_symbol};
+use crate::sys::Command;
+use crate::{Family, Lang};
+use std::path::Path;
+
+/// Whether this release of clang compiles a language for a family.
+pub(super) fn fit(lang: Lang, family: Family, _major: u32) -> Option<Fit> {
+    matches!((lang, family), (Lang::Hip | Lang::Opencl, Family::Amdgpu)).then_some(Fit::Native)
+}
+
+/// The command that compiles standard input to assembly on standard output.
+pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
+    let defines = job.options.defines.iter();
+    let mut command = Command::new(clang)
+        .args(target_flags(job)?)
+        .args(["-O2", "-S", "-o", "-", "-fno-crash-diagnostics"])
+        // A suggested spelling would depend on what else is in the batch.
+        .args([
+            "-fno-caret-diagnostics",
+            "-fno-spell-checking",
+            "-ferror-limit=0",
+        ])
+        .args(
+            job.folder
+                .into_iter()
+                .flat_map(|folder| [Path::new("-iquote"), folder]),
+        )
+        .args(
+            job.include_folders()
+                .flat_map(|folder| [Path::new("-I"), folder]),
+        )
+        .args(defines.map(|(name, value)| format!("-D{name}={value}")));
+    for library in job.libraries {
+        command = command
+            .args(["-Xclang", "-mlink-builtin-bitcode", "-Xclang"])
+            .arg(library);
+    }
+    let language = if job.lang == Lang::Opencl {
+        "cl"
+    } else {
+        job.lang.name()
+    };
+    Ok(command.args(job.extra_args()).args(["-x", language, "-"]))
+}
+
+/// The flags for the config.
+fn target_flags(job: &Job) -> Result<Vec<String>, String> {
+    let id = job.config.target_id();
+    let mut flags = vec!["-nogpulib".to_owned()];
+    if job.lang == Lang::Hip {
+        // The compilation unit's id is a digest of the command line.
+        flags.extend(["--cuda-device-only", "-nogpuinc", "-fuse-cuid=none"].map(String::from));
+        flags.push(format!("--offload-arch={id}"));
+    } else {
+        flags.extend([
+            format!("--target={}", llvm::AMD_TRIPLE),
+            format!("-mcpu={id}"),
+        ]);
+    }
+    flags.extend(amd_flags(job.config));
+    if let Some(feature) = true16_feature(job.config) {
+        flags.extend(["-Xclang", "-target-feature", "-Xclang", feature].map(String::from));
+    }
+    Ok(flags)
+}
+
+/// Compiles one input through the back end.
+pub(super) fn run(clang: &Path, job: &Job, input: &str) -> Run {
+    let command = match command(clang, job) {
+        Ok(command) => command,
+        Err(why) => return Run::Failed(why),
+    };
+    let compile = |flags: &[&str]| {
+        let finished = command
+            .clone()
+            .args(flags)
+            .run_on(input.as_bytes(), job.options.timeout);
+        clang_errors::outcome(job, finished)
+    };
+    amd(job, input, compile).unwrap_or_else(|run| run)
+}
+
+fn amd(
+    job: &Job,
+    input: &str,
+    compile: impl Fn(&[&str]) -> Result<Vec<u8>, Run>,
+) -> Result<Run, Run> {
+    let assembly = compile(if is_batch(input) {
+        &[clang_errors::NAME_EACH_FUNCTION]
+    } else {
+        &[]
+    })?;
+    let text = String::from_utf8_lossy(&assembly).into_owned();
+    if !text.contains(".amdgcn_target") && !text.contains(".ident") {
+        return Err(Run::Failed(
+            "exited with status 0, and wrote no assembly".into(),
+        ));
+    }
+    require_definitions(&text)?;
+    // With `-c` the HIP driver would also link and bundle, which takes tools that may be missing.
+    let wants_object = job.want == Want::Object || needs_object(input);
+    let object = if wants_object {
+        compile(&["-Xclang", "-emit-obj"])?
+    } else {
+        Vec::new()
+    };
+    Ok(Run::Accepted(Output {
+        text,
+        object,
+        confirmed: None,
+    }))
+}
+
+/// clang exits 0 with a call to a function that nothing defines, but no such kernel can run.
+fn require_definitions(listing: &str) -> Result<(), Run> {
+    undefined_symbol(listing).map_or(Ok(()), |name| {
+        Err(Run::rejected(format!("`{name}` is left undefined")))
+    })
+}
