@@ -13,6 +13,9 @@ pub struct Report {
     /// Also record each accepted snippet's canonical text and bytes
     #[arg(long)]
     encodings: bool,
+    /// Also find the lowest PTX version that each supported PTX probe needs
+    #[arg(long)]
+    lowest_ptx: bool,
     #[command(flatten)]
     targets: TargetOptions,
     #[command(flatten)]
@@ -28,7 +31,8 @@ impl Report {
         let prober = self
             .tools
             .prober(self.targets.database()?)?
-            .encodings(self.encodings);
+            .encodings(self.encodings)
+            .lowest_ptx(self.lowest_ptx);
         let catalogue = self.probes.catalogue()?;
         let configs = prober.configs(
             &self.targets.list().unwrap_or("current".into()),
@@ -37,7 +41,7 @@ impl Report {
         let matrix = prober.probe(&catalogue, &configs)?;
         self.output.show(
             &matrix,
-            self.probes.no_builtin || !self.probes.only.is_empty(),
+            self.lowest_ptx || self.probes.no_builtin || !self.probes.only.is_empty(),
         )?;
         Ok(Outcome::Yes)
     }

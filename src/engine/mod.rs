@@ -3,6 +3,7 @@
 mod batch;
 mod cache;
 mod cells;
+mod lowest;
 mod pool;
 mod prober;
 mod rows;

@@ -35,6 +35,7 @@ pub struct Prober {
     pub(crate) options: ToolOptions,
     pub(crate) cache: Cache,
     pub(crate) encodings: bool,
+    pub(super) lowest_ptx: bool,
     pub(super) batches: bool,
     started: Arc<OnceLock<Started>>,
 }
@@ -69,6 +70,7 @@ impl Prober {
             },
             cache: Cache::from_env(),
             encodings: false,
+            lowest_ptx: false,
             batches: true,
             started: Arc::default(),
         }
@@ -152,6 +154,11 @@ impl Prober {
     /// Also records each accepted snippet's canonical text and bytes.
     pub fn encodings(self, encodings: bool) -> Self {
         Self { encodings, ..self }
+    }
+
+    /// Also finds [`Cell::lowest_ptx`](crate::Cell::lowest_ptx) for each supported PTX probe.
+    pub fn lowest_ptx(self, lowest_ptx: bool) -> Self {
+        Self { lowest_ptx, ..self }
     }
 
     /// With `false`, gives every snippet a run of its own. The answers are the same and come far

@@ -1,6 +1,7 @@
 //! Plans the rows of a matrix, has them answered in parallel, and puts them together.
 
 use super::cells::{self, Gap, Stop};
+use super::lowest::add_lowest_ptx;
 use super::{Prober, Session};
 use crate::target::Origin;
 use crate::toolchain::discovery::Lineup;
@@ -227,7 +228,13 @@ fn share(
 ) -> Result<Share> {
     let mut session = Session::new(prober, &team.lineup, config, subset.lang)?;
     let mut share = Share::default();
-    let answers = match cells::answers(&mut session, config, &subset.probes) {
+    let answers = cells::answers(&mut session, config, &subset.probes).and_then(|mut answers| {
+        if prober.lowest_ptx && subset.lang == Lang::Ptx {
+            add_lowest_ptx(prober, &team.lineup, config, &subset.probes, &mut answers)?;
+        }
+        Ok(answers)
+    });
+    let answers = match answers {
         Ok(answers) => answers,
         Err(Stop::Probe(error)) => return Err(error),
         Err(Stop::Config(fault)) => {

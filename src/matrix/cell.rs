@@ -31,6 +31,9 @@ pub struct Cell {
     /// Later variants that are supported too, and that the generator may fall back on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fallbacks: Vec<Arc<str>>,
+    /// The lowest PTX version that gives this answer on this target, when it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowest_ptx: Option<Arc<str>>,
     /// Why it is not supported.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diagnostic: Option<Arc<str>>,

@@ -81,16 +81,21 @@ impl<'a> Column<'a> {
             .collect()
     }
 
-    /// The limit or else the variant, where the cell has one.
+    /// The limit or else the variant, and the lowest PTX version, where the cell has them.
     pub(crate) fn particular(&self, id: &str) -> Option<String> {
         let cell = self
             .row
             .results
             .get(id)
             .filter(|cell| Answer::of(cell) == Answer::Yes)?;
-        match (cell.value, &cell.variant) {
+        let chosen = match (cell.value, &cell.variant) {
             (Some(value), _) => Some(value.to_string()),
             (None, variant) => variant.as_deref().map(str::to_owned),
+        };
+        match (chosen, &cell.lowest_ptx) {
+            (Some(chosen), Some(version)) => Some(format!("{chosen} from PTX {version}")),
+            (None, Some(version)) => Some(format!("from PTX {version}")),
+            (chosen, None) => chosen,
         }
     }
 

@@ -278,7 +278,15 @@ fn probe_lines(columns: &[Column], id: &str, compact: bool) -> Vec<(String, Vec<
     let has_limit = cells.iter().flatten().any(|cell| cell.value.is_some());
     let marks = columns.iter().map(|column| match column.particular(id) {
         Some(text) if has_limit || !compact => Mark::new(text, Style::Good),
-        _ => Mark::of(Answer::at(column.row, id)),
+        _ => match column
+            .row
+            .results
+            .get(id)
+            .and_then(|cell| cell.lowest_ptx.as_deref())
+        {
+            Some(version) => Mark::new(version, Style::Good),
+            None => Mark::of(Answer::at(column.row, id)),
+        },
     });
     let mut lines = vec![(id.to_owned(), marks.collect())];
     if has_limit || compact {

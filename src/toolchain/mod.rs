@@ -191,7 +191,7 @@ impl std::fmt::Debug for Tool {
     }
 }
 
-fn version_numbers(version: &str) -> Vec<u32> {
+pub(crate) fn version_numbers(version: &str) -> Vec<u32> {
     version
         .split('.')
         .map_while(|part| part.parse().ok())

@@ -40,6 +40,7 @@ function describeCell(probe, column, columns) {
   return [
     element("p", {}, element("span", { className: `verdict ${kindOf(cell)}` }, VERDICTS[kindOf(cell)]), `on ${column.label}`),
     ...section("Limit", cell.value?.toString(), "p"),
+    ...section("Lowest PTX version", cell.lowest_ptx, "p"),
     ...section("Use instead", cell.use_instead),
     ...snippets(probe, cell),
     ...section("Diagnostic", diagnostic(cell, column)),

@@ -1,0 +1,60 @@
+//! Finds the lowest PTX version at which each supported cell still holds.
+
+use super::cells::{self, Answer, Stop};
+use super::{Prober, Session};
+use crate::toolchain::discovery::Lineup;
+use crate::toolchain::{ConfigFault, version_numbers};
+use crate::{Cell, Config, Lang, Probe, Status};
+use std::sync::Arc;
+
+/// Tries the target's versions from the oldest up. Instructions come and go, so a bisection could
+/// miss the lowest.
+pub(super) fn add_lowest_ptx(
+    prober: &Prober,
+    lineup: &Lineup,
+    config: &Config,
+    probes: &[Arc<Probe>],
+    answers: &mut [Answer],
+) -> Result<(), Stop> {
+    let mut open: Vec<(&Arc<Probe>, &mut Cell)> = probes
+        .iter()
+        .zip(answers)
+        .filter_map(|(probe, answer)| Some((probe, answer.as_mut().ok()?)))
+        .filter(|(_, cell)| cell.status == Status::Supported)
+        .collect();
+    let versions = config.target().axes.get("ptx").into_iter().flatten();
+    let mut versions: Vec<&String> = versions.filter(|version| *version != "default").collect();
+    versions.sort_by_key(|version| version_numbers(version));
+    for version in versions {
+        if open.is_empty() {
+            break;
+        }
+        let older = config.with_flag("ptx", version).map_err(Stop::Probe)?;
+        let mut session = Session::new(prober, lineup, &older, Lang::Ptx).map_err(Stop::Probe)?;
+        let probes: Vec<_> = open.iter().map(|(probe, _)| Arc::clone(probe)).collect();
+        let mut answers = match cells::answers(&mut session, &older, &probes) {
+            Err(Stop::Config(ConfigFault::UnknownFlag(_))) => continue,
+            answers => answers?.into_iter(),
+        };
+        open.retain_mut(|(_, cell)| match answers.next().and_then(Result::ok) {
+            // A later version cannot be the lowest while this one is in doubt.
+            Some(then) if then.status == Status::Error => {
+                let why = then.diagnostic.unwrap_or_default();
+                **cell = Cell {
+                    diagnostic: Some(format!("with ptx={version}, {why}").into()),
+                    ..Cell::default()
+                };
+                false
+            }
+            Some(then)
+                if (then.status, &then.variant, then.value)
+                    == (cell.status, &cell.variant, cell.value) =>
+            {
+                cell.lowest_ptx = Some(version.as_str().into());
+                false
+            }
+            _ => true,
+        });
+    }
+    Ok(())
+}
