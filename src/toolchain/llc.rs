@@ -107,7 +107,7 @@ impl Compiler {
             return Ok(compile(input.as_bytes()));
         }
         let linker = linker_beside(&self.0)
-            .ok_or("linking a library needs llvm-link, and there is none beside it")?;
+            .ok_or("has no llvm-link beside it, which linking a library needs")?;
         let linked = Command::new(linker)
             .args(["--only-needed", "--internalize", "-"])
             .args(job.libraries)
@@ -115,7 +115,7 @@ impl Compiler {
         let blames_input =
             linked.stderr.contains("loading file '-'") || linked.stderr.contains("is broken!");
         if linked.ending.code() != Some(0) && !blames_input {
-            return Err(format!("llvm-link {}", linked.describe()));
+            return Err(format!("needs llvm-link, which {}", linked.describe()));
         }
         Ok(llvm_ir::compiler_run(job, linked, |module| {
             compile(&module)

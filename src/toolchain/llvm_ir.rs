@@ -117,12 +117,12 @@ pub(crate) fn check_target(job: &Job, source: &str) -> Result<(), String> {
         stated_triple(source).filter(|theirs| essence(theirs) != essence(&ours) && !is_overridden)
     {
         return Err(format!(
-            "the module's triple is {theirs}, and {chip} needs {ours}"
+            "was given a module for {theirs}, and {chip} needs {ours}"
         ));
     }
     match strings_after(source, "\"target-cpu\"").find(|theirs| theirs != chip) {
         Some(theirs) => Err(format!(
-            "the module has \"target-cpu\"=\"{theirs}\", which would be used in place of {chip}"
+            "was given a module with \"target-cpu\"=\"{theirs}\", which would be used in place of {chip}"
         )),
         None => Ok(()),
     }

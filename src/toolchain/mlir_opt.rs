@@ -46,10 +46,14 @@ struct Lowerer(PathBuf);
 
 impl Lowerer {
     fn base(&self) -> Command {
-        Command::new(&self.0).args([
+        let command = Command::new(&self.0).args([
             "--mlir-disable-threading",
             "--mlir-print-op-on-diagnostic=false",
-        ])
+        ]);
+        // It would link the libdevice of a toolkit that one of these names, unasked and unseen by the cache.
+        ["CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"]
+            .into_iter()
+            .fold(command, |command, name| command.env(name, ""))
     }
 
     fn lower(&self, job: &Job, input: &str, has_own_target: bool) -> Result<Run, String> {
@@ -157,7 +161,7 @@ fn link_option(library: &Path) -> Result<String, String> {
     Ok(format!(
         " l={{\"{}\"}}",
         path.ok_or_else(|| format!(
-            "its pass options cannot hold the path {}",
+            "cannot be given the path {} in a pass option",
             library.display()
         ))?
     ))
@@ -165,8 +169,8 @@ fn link_option(library: &Path) -> Result<String, String> {
 
 fn not_one_module(count: usize) -> String {
     match count {
-        0 => "the input has no gpu.module at its top level".into(),
-        _ => format!("the input has {count} gpu.modules, and must have one"),
+        0 => "was given no gpu.module at the top level".into(),
+        _ => format!("was given {count} gpu.modules, and needs exactly one"),
     }
 }
 
@@ -187,12 +191,12 @@ fn has_own_target(job: &Job, generic: &str) -> Result<bool, String> {
         [target] if target.starts_with("#nvvm.target") => target,
         [target] => {
             return Err(format!(
-                "the gpu.module's target is {target}, which is not an NVVM target"
+                "was given a gpu.module whose target is not NVVM: {target}"
             ));
         }
         ref several => {
             return Err(format!(
-                "the gpu.module has {} targets, and must have one: {}",
+                "was given a gpu.module with {} targets, and needs exactly one: {}",
                 several.len(),
                 several.join(", ")
             ));
@@ -215,7 +219,7 @@ fn has_own_target(job: &Job, generic: &str) -> Result<bool, String> {
     let is_other_chip = value("chip").is_some_and(|chip| chip != config.target().name);
     if is_other_chip || is_other_version || (config.is_on("debug") && value("O") != Some("0")) {
         return Err(format!(
-            "the gpu.module's target is {target}, which is not {config}; a gpu.module with no target is given the one that is asked for"
+            "was given a gpu.module for {target}, which is not {config}; leave its target out to have it follow --target"
         ));
     }
     Ok(true)

@@ -50,7 +50,7 @@ pub(crate) fn version(job: &Job) -> Result<String, String> {
             .cloned()
     };
     let own = newest(job.tool)
-        .ok_or("it lists no PTX versions, so it may have been built without the NVPTX back end")?;
+        .ok_or("lists no PTX versions, so it may have been built without the NVPTX back end")?;
     let confirmable = job
         .confirmer
         .and_then(newest)
@@ -78,11 +78,11 @@ pub(crate) fn directive<'a>(ptx: &'a str, name: &str) -> Option<&'a str> {
 pub(crate) fn accept(job: &Job, ptx: &str) -> Run {
     let (Some(version), Some(target)) = (directive(ptx, ".version"), directive(ptx, ".target"))
     else {
-        return Run::Failed("it exited with status 0, and wrote no PTX".into());
+        return Run::Failed("exited with status 0, and wrote no PTX".into());
     };
     if target != job.config.target().name {
         return Run::Failed(format!(
-            "it wrote PTX for {target} when asked for {}",
+            "wrote PTX for {target} when asked for {}",
             job.config.target().name
         ));
     }

@@ -86,7 +86,10 @@ impl Sandbox {
     /// The command, with its arguments split as a shell would split them.
     pub fn command(&self, arguments: &str) -> std::process::Command {
         let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_asmcaps"));
-        command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path()).env("ASMCAPS_CACHE_DIR", self.path("cache"));
+        command
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.0.path())
+            .env("ASMCAPS_CACHE_DIR", self.path("cache"));
         for name in AMBIENT.split_whitespace() {
             command.env_remove(name);
         }
@@ -102,19 +105,32 @@ impl Ran {
     pub fn of(command: &mut std::process::Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "\nstdout:\n{}\nstderr:\n{}",
+            self.stdout, self.stderr
+        );
         self
     }
 
     /// Asserts that standard output or standard error holds `text`.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in\nstdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 

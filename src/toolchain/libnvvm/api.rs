@@ -83,17 +83,26 @@ pub(super) fn serve(request: Request) -> Result<Reply, String> {
                 request.source.len(),
                 c_string(INPUT_NAME).as_ptr(),
             ))?;
-            // The compiler itself takes malformed IR on trust, and can then loop for ever.
-            step((nvvm.nvvmVerifyProgram)(
-                program,
-                options.len() as c_int,
-                options.as_ptr(),
-            ))?;
-            for (path, bitcode) in request.links.iter().zip(&links) {
-                step((nvvm.nvvmLazyAddModuleToProgram)(
+            // The compiler takes malformed IR on trust, and can then loop for ever. The verifier
+            // crashes on a missing layout, which the compiler reports.
+            if request.source.contains("target datalayout") {
+                step((nvvm.nvvmVerifyProgram)(
                     program,
-                    bitcode.as_ptr(),
-                    bitcode.len(),
+                    options.len() as c_int,
+                    options.as_ptr(),
+                ))?;
+            }
+            for (path, module) in request.links.iter().zip(&links) {
+                // Only bitcode can be read lazily.
+                let add = if module.starts_with(b"BC") {
+                    nvvm.nvvmLazyAddModuleToProgram
+                } else {
+                    nvvm.nvvmAddModuleToProgram
+                };
+                step(add(
+                    program,
+                    module.as_ptr(),
+                    module.len(),
                     name(path).as_ptr(),
                 ))?;
             }

@@ -4,6 +4,7 @@ mod api;
 
 use super::discovery::{Place, Sighting};
 use super::{Backend, ConfigFault, Fit, Job, Kind, Run, cuda, llvm_ir, nvptx};
+use crate::lang::llvm_ir::nvvm_header;
 use crate::sys::{Finished, Workers};
 use crate::{Diagnostic, Family, Lang};
 use api::{Reply, Request};
@@ -100,15 +101,34 @@ impl Library {
         Ok(self.workers.call(&request, timeout)?.0)
     }
 
+    /// Why the job's libraries fail even with an empty module. The log does not say whose fault an error is.
+    fn library_fault(&self, job: &Job) -> Option<String> {
+        let names: Vec<_> = job
+            .libraries
+            .iter()
+            .map(|library| library.to_string_lossy())
+            .collect();
+        if names.is_empty() {
+            return None;
+        }
+        let why = match self.call(
+            &nvvm_header(),
+            options(job),
+            job.libraries,
+            job.options.timeout,
+        ) {
+            Ok(Ok(reply)) if reply.result == api::SUCCESS => return None,
+            Ok(Ok(reply)) => diagnostic(&reply.log).message,
+            Ok(Err(why)) => why,
+            Err(finished) => finished.describe(),
+        };
+        Some(format!("cannot link {}: {why}", names.join(", ")))
+    }
+
     /// The PTX of a module with nothing in it, whose first lines describe the compiler.
     fn empty_module(&self, timeout: Duration) -> Result<String, String> {
         let reply = self
-            .call(
-                &crate::lang::llvm_ir::nvvm_header(),
-                Vec::new(),
-                &[],
-                timeout,
-            )
+            .call(&nvvm_header(), Vec::new(), &[], timeout)
             .map_err(|finished| finished.describe())??;
         if reply.result == api::SUCCESS {
             Ok(reply.ptx)
@@ -157,22 +177,21 @@ impl Backend for Library {
             Ok(Err(why)) => return Run::Failed(why),
             Err(finished) => {
                 return llvm_ir::compiler_run(job, finished, |_| {
-                    Run::Failed("it exited in the middle of a compile".into())
+                    Run::Failed("exited in the middle of a compile".into())
                 });
             }
         };
         let error = diagnostic(&reply.log);
-        let blames_library = job
-            .libraries
-            .iter()
-            .any(|library| reply.log.contains(&*library.to_string_lossy()));
         match reply.result {
             api::SUCCESS => nvptx::accept(job, &reply.ptx),
             api::INVALID_OPTION => refused_option(job, error.message),
-            api::IR_VERSION_MISMATCH | api::INVALID_IR | api::COMPILATION if !blames_library => {
-                Run::Rejected {
-                    errors: vec![error.into()],
-                    complete: false,
+            api::IR_VERSION_MISMATCH | api::INVALID_IR | api::COMPILATION => {
+                match self.library_fault(job) {
+                    Some(why) => Run::Failed(why),
+                    None => Run::Rejected {
+                        errors: vec![error.into()],
+                        complete: false,
+                    },
                 }
             }
             result => Run::Failed(format!("returned {result}: {}", error.message)),
@@ -200,7 +219,7 @@ fn refused_option(job: &Job, message: String) -> Run {
     } else if names("-ptx-version-target") {
         Run::Config(ConfigFault::UnknownFlag(message))
     } else {
-        Run::Failed(message)
+        Run::Failed(format!("refused an option: {message}"))
     }
 }
 
@@ -221,7 +240,7 @@ fn diagnostic(log: &str) -> Diagnostic {
     });
     placed.unwrap_or_else(|| {
         let is_label = |word: &str| {
-            ["libnvvm", ":", "error:", "Error:"].contains(&word)
+            ["libnvvm", ":", "error:", "Error:", "<unknown>:0:0:"].contains(&word)
                 || word.starts_with(api::INPUT_NAME)
         };
         let words: Vec<&str> = log

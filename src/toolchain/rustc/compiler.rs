@@ -8,7 +8,7 @@ use crate::toolchain::llvm_ir::{self, Machine};
 use crate::toolchain::{Job, Run, nvptx};
 use serde::{Deserialize, Serialize};
 use std::ffi::{CStr, c_int};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 
 // Values of llvm-c's enums.
@@ -87,8 +87,21 @@ pub(super) fn compile(llvm: &Llvm, request: &Request) -> Result<Reply, String> {
             }
         };
         for library in &request.libraries {
-            link(llvm, &context, module, library)
-                .map_err(|why| format!("cannot link {}: {why}", library.display()))?;
+            if let Err(why) = link(llvm, &context, module, library) {
+                // Not in the form of an error, since it is no fault of the input.
+                let why = why
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .rsplit("error: ")
+                    .next()
+                    .unwrap_or_default();
+                return Ok(Reply {
+                    diagnostics: format!("cannot link {}: {why}\n", library.display()),
+                    failed: true,
+                    ..Reply::default()
+                });
+            }
         }
         if request.machine.is_fast_math {
             flush_denormals(llvm, &context, module);
@@ -97,10 +110,12 @@ pub(super) fn compile(llvm: &Llvm, request: &Request) -> Result<Reply, String> {
     };
     let mut reply = Reply::default();
     for (severity, description) in context.diagnostics() {
-        reply.diagnostics += &format!(
-            "{severity}: {}\n",
-            description.lines().next().unwrap_or_default()
-        );
+        let line = description.lines().next().unwrap_or_default();
+        let message = line
+            .strip_prefix("<inline asm>:")
+            .and_then(|rest| rest.split_once(' '))
+            .map_or(line, |(_, message)| message);
+        reply.diagnostics += &format!("{severity}: {message}\n");
         reply.failed |= severity == "error";
     }
     Ok(if request.is_object {
@@ -228,7 +243,7 @@ unsafe fn exports(llvm: &Llvm, module: Ref) -> Vec<(Ref, Vec<u8>)> {
 }
 
 /// Brings in what the module needs from a library, as internal definitions.
-unsafe fn link(llvm: &Llvm, context: &Context, module: Ref, path: &PathBuf) -> Result<(), String> {
+unsafe fn link(llvm: &Llvm, context: &Context, module: Ref, path: &Path) -> Result<(), String> {
     let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
     // SAFETY: both modules are the context's. The linker takes `library`, which is not used again.
     unsafe {
