@@ -113,6 +113,9 @@ impl<'a> Session<'a> {
                     output.object = Some(second.object)
                         .filter(|object| !object.is_empty())
                         .unwrap_or(output.object);
+                    if !second.text.is_empty() {
+                        output.text = second.text;
+                    }
                 }
                 Run::Config(ConfigFault::UnknownTarget(_) | ConfigFault::UnknownFlag(_)) => {}
                 Run::Failed(why) => {

@@ -1,7 +1,8 @@
 //! LLVM IR and NVVM IR. Each module is compiled alone.
 
 use super::{Joined, Language};
-use crate::toolchain::{Job, llvm_ir, nvptx};
+use crate::Family;
+use crate::toolchain::{Job, llvm_ir, nvptx, spirv};
 use std::borrow::Cow;
 
 /// libNVVM demands this layout to the letter on some targets. LLVM puts its own in its place.
@@ -18,9 +19,12 @@ const REFLECT_FTZ: &str =
 pub(crate) struct LlvmIr;
 
 impl Language for LlvmIr {
-    fn controls(&self, _job: &Job) -> [Cow<'static, str>; 2] {
+    fn controls(&self, job: &Job) -> [Cow<'static, str>; 2] {
         [
-            "define void @control() {\n  ret void\n}\n",
+            match job.config.target().family {
+                Family::Spirv => spirv::ENTRY_POINT,
+                _ => "define void @control() {\n  ret void\n}\n",
+            },
             "define void @control() {\n  ret i32 0\n}\n",
         ]
         .map(Into::into)

@@ -2,7 +2,7 @@
 
 use super::discovery::Sighting;
 use super::llvm_ir::{self, Machine};
-use super::{Backend, Fit, Job, Kind, Run, llvm, nvptx};
+use super::{Backend, Fit, Job, Kind, Run, llvm, nvptx, spirv};
 use crate::sys::{Command, Stamp};
 use crate::{Family, Lang};
 use std::collections::BTreeMap;
@@ -28,8 +28,8 @@ impl Kind for Llc {
         crate::text::digest(&linker_beside(&sighting.path).map(Stamp::of))
     }
 
-    fn fit(&self, lang: Lang, family: Family, _major: u32) -> Option<Fit> {
-        llvm_ir::fit(lang, family)
+    fn fit(&self, lang: Lang, family: Family, major: u32) -> Option<Fit> {
+        llvm_ir::fit(lang).filter(|_| family != Family::Spirv || major >= spirv::FIRST_LLVM)
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
@@ -63,6 +63,8 @@ impl Compiler {
             ("-mcpu", &machine.chip),
             ("-mattr", &machine.features),
         ];
+        // SPIR-V is optimised by the driver that consumes it.
+        let is_spirv = job.config.target().family == Family::Spirv;
         Command::new(&self.0)
             .args(
                 given
@@ -76,7 +78,7 @@ impl Compiler {
                     .map(|version| format!("--amdhsa-code-object-version={version}")),
             )
             .args(fast_math.filter(|_| machine.is_fast_math))
-            .args(machine.is_debug.then_some("-O0"))
+            .args((machine.is_debug || is_spirv).then_some("-O0"))
             .args(
                 job.include_folders()
                     .flat_map(|folder| [Path::new("-I"), folder]),
@@ -151,6 +153,9 @@ impl Backend for Compiler {
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
+        if family == Family::Spirv {
+            return spirv::architectures(Command::new(&self.0).arg("--version"), timeout);
+        }
         Some(llvm::listed_chips(
             &self.help(llvm_ir::family_triple(family)?, timeout).ok()?,
         ))

@@ -1,7 +1,7 @@
 //! What the tools that compile LLVM IR have in common: the machine that a config stands for, and
 //! how a back end says no.
 
-use super::{ConfigFault, Fit, Job, Output, Run, Want, llvm, nvptx};
+use super::{ConfigFault, Fit, Job, Output, Run, Want, llvm, nvptx, spirv};
 use crate::sys::{Ending, Finished};
 use crate::{Config, Family, Lang};
 use serde::{Deserialize, Serialize};
@@ -41,8 +41,7 @@ impl Machine {
 }
 
 /// How well LLVM's code generator suits a language.
-pub(crate) fn fit(lang: Lang, family: Family) -> Option<Fit> {
-    family_triple(family)?;
+pub(crate) fn fit(lang: Lang) -> Option<Fit> {
     match lang {
         Lang::LlvmIr => Some(Fit::Native),
         Lang::NvvmIr => Some(Fit::Substitute),
@@ -51,9 +50,7 @@ pub(crate) fn fit(lang: Lang, family: Family) -> Option<Fit> {
 }
 
 pub(crate) fn triple(config: &Config) -> String {
-    family_triple(config.target().family)
-        .unwrap_or_default()
-        .into()
+    family_triple(config.target().family).map_or_else(|| spirv::triple(config), Into::into)
 }
 
 /// The triple of a family whose targets all share one.
@@ -130,7 +127,7 @@ pub(crate) fn check_target(job: &Job, source: &str) -> Result<(), String> {
 
 /// The message of a fatal error by which a back end turns its input down. Any other is a crash.
 pub(crate) fn refusal(stderr: &str) -> Option<String> {
-    const REFUSALS: [&str; 8] = [
+    const REFUSALS: [&str; 9] = [
         "cannot select",
         "unable to legalize",
         "unsupported",
@@ -139,6 +136,7 @@ pub(crate) fn refusal(stderr: &str) -> Option<String> {
         "only available on",
         "undefined external symbol",
         "cannot be lowered",
+        "unable to meet spir-v requirements",
     ];
     let message = stderr.lines().find_map(|line| {
         line.strip_prefix("LLVM ERROR: ")
@@ -228,7 +226,8 @@ pub(crate) fn compile(job: &Job, input: &str, compile: impl Fn(bool) -> Finished
         }) {
             return unknown_intrinsic(name);
         }
-        if job.want != Want::Text {
+        // The text of SPIR-V comes from its disassembler.
+        if job.want != Want::Text || job.config.target().family == Family::Spirv {
             return Run::Accepted(Output {
                 object,
                 ..Output::default()

@@ -17,6 +17,7 @@ pub(crate) mod mlir_opt;
 pub(crate) mod nvptx;
 mod ptxas;
 pub(crate) mod rustc;
+pub(crate) mod spirv;
 
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
 
@@ -36,6 +37,7 @@ pub(crate) static KINDS: &[&dyn Kind] = &[
     &libnvvm::LibNvvm,
     &mlir_opt::MlirOpt,
     &ptxas::Ptxas,
+    &spirv::SpirvVal,
     // The embedded default, which any installed LLVM of its version outranks.
     &rustc::Rustc,
 ];
@@ -93,6 +95,11 @@ pub(crate) trait Kind: Sync {
         false
     }
 
+    /// Whether there is no verdict at all without its second opinion.
+    fn is_indispensable(&self) -> bool {
+        false
+    }
+
     fn open(&self, path: &Path, major: u32) -> Box<dyn Backend>;
 }
 
@@ -118,7 +125,8 @@ pub(crate) trait Backend: Any + Send + Sync {
         Ok(BTreeMap::new())
     }
 
-    /// The second opinion on another tool's output. An object that it returns replaces the first.
+    /// The second opinion on another tool's output. An object or text that it returns replaces
+    /// the first.
     fn confirm(&self, _job: &Job, _output: &Output) -> Run {
         Run::Failed("this tool confirms nothing".into())
     }

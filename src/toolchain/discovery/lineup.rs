@@ -108,6 +108,20 @@ fn cannot_take(tool: &Tool, lang: Lang, family: Family) -> String {
 impl Lineup<'_> {
     /// The tool for a language, or why there is none. The reason's first line is enough for a note.
     pub(crate) fn tool(&self, lang: Lang) -> Result<Arc<Tool>, String> {
+        let tool = self.first_tool(lang)?;
+        let mut needed = KINDS.iter().filter(|kind| kind.is_indispensable());
+        match needed.find(|kind| kind.confirms(lang, self.family)) {
+            Some(kind) if matches!(self.confirmer(lang), Some(None)) => Err(format!(
+                "no {} for {} targets: {}",
+                kind.name(),
+                self.family,
+                kind.install_hint()
+            )),
+            _ => Ok(tool),
+        }
+    }
+
+    fn first_tool(&self, lang: Lang) -> Result<Arc<Tool>, String> {
         if let Some(tool) = self
             .named
             .iter()

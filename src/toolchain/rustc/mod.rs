@@ -61,7 +61,7 @@ impl Kind for Rustc {
         match lang {
             Lang::Amdgcn => Some(Fit::Native),
             _ if family == Family::Spirv => None,
-            _ => llvm_ir::fit(lang, family),
+            _ => llvm_ir::fit(lang),
         }
     }
 

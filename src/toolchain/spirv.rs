@@ -1,0 +1,242 @@
+//! SPIR-V: the triple for a config, and SPIRV-Tools' second opinion on what a compiler makes of it.
+
+use super::discovery::{Place, Sighting};
+use super::{Backend, Fit, Job, Kind, Output, Run};
+use crate::sys::{Command, Stamp};
+use crate::{Config, Family, Lang};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// The first release that is known to take the triples below.
+pub(crate) const FIRST_LLVM: u32 = 22;
+
+/// LLVM IR that is a kernel or a compute shader, as the triple says. Vulkan has no modules without one.
+pub(crate) const ENTRY_POINT: &str = r#"define spir_kernel void @control() "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" {
+  ret void
+}
+"#;
+
+/// Capabilities that no Vulkan version allows. spirv-val checks this only up to `vulkan1.2`.
+pub(crate) const NOT_IN_VULKAN: [&str; 10] = [
+    "Addresses",
+    "DeviceEnqueue",
+    "Float16Buffer",
+    "GenericPointer",
+    "ImageBasic",
+    "Kernel",
+    "Linkage",
+    "LiteralSampler",
+    "Pipes",
+    "Vector16",
+];
+
+fn fact(config: &Config, name: &str) -> String {
+    let value = config.target_value(name);
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn version(config: &Config) -> &str {
+    config.flag("spirv").unwrap_or("1.0")
+}
+
+pub(crate) fn is_vulkan(config: &Config) -> bool {
+    fact(config, "environment") == "vulkan"
+}
+
+/// The first Vulkan version that takes the config's SPIR-V.
+fn vulkan_version(config: &Config) -> &'static str {
+    match version(config) {
+        "1.0" => "vulkan1.0",
+        "1.1" | "1.2" | "1.3" => "vulkan1.1",
+        "1.4" | "1.5" => "vulkan1.2",
+        _ => "vulkan1.3",
+    }
+}
+
+/// It always names the environment, which LLVM would otherwise guess from a function's attributes.
+pub(crate) fn triple(config: &Config) -> String {
+    let version = version(config);
+    if is_vulkan(config) {
+        format!("spirv{version}-unknown-{}-compute", vulkan_version(config))
+    } else {
+        let bits = fact(config, "pointer_bits");
+        format!("spirv{bits}v{version}-unknown-opencl")
+    }
+}
+
+/// SPIR-V has no chips. This lists its architectures, if the compiler was built with them.
+pub(crate) fn architectures(list_targets: Command, timeout: Duration) -> Option<Vec<String>> {
+    let finished = list_targets.run(timeout);
+    let listed = finished.stdout_text();
+    let names = ["spirv32", "spirv64"]
+        .into_iter()
+        .filter(|name| listed.contains(name));
+    listed
+        .contains("Registered Targets")
+        .then(|| names.map(String::from).collect())
+}
+
+/// spirv-val's OpenCL environments end at SPIR-V 1.2 and refuse optional features such as `half`,
+/// so a kernel is held to the rules of its SPIR-V version alone.
+fn environment(config: &Config) -> String {
+    if is_vulkan(config) {
+        vulkan_version(config).into()
+    } else {
+        format!("spv{}", version(config))
+    }
+}
+
+pub(crate) struct SpirvVal;
+
+impl Kind for SpirvVal {
+    fn name(&self) -> &'static str {
+        "spirv-val"
+    }
+
+    fn install_hint(&self) -> &'static str {
+        "install SPIRV-Tools (Debian: spirv-tools)"
+    }
+
+    fn places(&self) -> Vec<Place> {
+        let in_prefix = |label, name| {
+            let prefix = crate::env::var(name);
+            Place::general(label, prefix.map(|prefix| Path::new(&prefix).join("bin")))
+        };
+        vec![
+            Place::path(),
+            in_prefix("$VULKAN_SDK", "VULKAN_SDK"),
+            in_prefix("$CONDA_PREFIX", "CONDA_PREFIX"),
+        ]
+    }
+
+    /// Every program of SPIRV-Tools prints the same first line, and only this one lists targets.
+    fn recognise(&self, sighting: &Sighting) -> Option<String> {
+        let banner = sighting.banner.replace("SPIRV-Tools v", "SPIRV-Tools ");
+        super::version_after(&banner, "SPIRV-Tools ").filter(|_| banner.contains("Targets:"))
+    }
+
+    fn extra_identity(&self, sighting: &Sighting, _timeout: Duration) -> u128 {
+        crate::text::digest(&Stamp::of(disassembler_for(&sighting.path)))
+    }
+
+    fn fit(&self, _lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
+        None
+    }
+
+    fn confirms(&self, _lang: Lang, family: Family) -> bool {
+        family == Family::Spirv
+    }
+
+    fn is_indispensable(&self) -> bool {
+        true
+    }
+
+    fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
+        Box::new(Validator {
+            validator: path.into(),
+            disassembler: disassembler_for(path),
+        })
+    }
+}
+
+/// The spirv-dis of the same release or, for a wrapper that has none beside it, the one on the path.
+fn disassembler_for(validator: &Path) -> PathBuf {
+    let places = [Some(validator.into()), validator.canonicalize().ok()];
+    let beside = places.into_iter().flatten();
+    beside
+        .map(|path| path.with_file_name("spirv-dis"))
+        .find(|path| path.is_file())
+        .or_else(|| which::which("spirv-dis").ok())
+        .unwrap_or_else(|| "spirv-dis".into())
+}
+
+struct Validator {
+    validator: PathBuf,
+    disassembler: PathBuf,
+}
+
+impl Validator {
+    /// The commands that validate and disassemble a module on standard input.
+    fn commands(&self, config: &Config) -> [Command; 2] {
+        [
+            Command::new(&self.validator).args(["--target-env", &environment(config), "-"]),
+            Command::new(&self.disassembler).args(["--no-color", "-"]),
+        ]
+    }
+}
+
+impl Backend for Validator {
+    fn run(&self, _job: &Job, _input: &str) -> Run {
+        Run::Failed("compiles nothing".into())
+    }
+
+    fn confirm(&self, job: &Job, output: &Output) -> Run {
+        if let Err(why) = check_header(job.config, &output.object) {
+            return Run::Failed(why);
+        }
+        let [validate, disassemble] = self.commands(job.config);
+        let validated = validate.run_on(&output.object, job.options.timeout);
+        match (validated.ending.code(), complaint(&validated.stderr)) {
+            (Some(0), _) => {}
+            (Some(1), Some(why)) => return Run::rejected(format!("invalid SPIR-V: {why}")),
+            _ => return Run::Failed(validated.describe()),
+        }
+        let listed = disassemble.run_on(&output.object, job.options.timeout);
+        let text = listed.stdout_text();
+        if listed.ending.code() != Some(0) || !text.contains("OpMemoryModel") {
+            return Run::Failed(format!("needs spirv-dis, and that {}", listed.describe()));
+        }
+        if let Some(name) = undefined_import(&text) {
+            return Run::rejected(format!("`{name}` is left undefined"));
+        }
+        if let Some(name) = foreign_capability(&text).filter(|_| is_vulkan(job.config)) {
+            return Run::rejected(format!("Vulkan does not allow the capability {name}"));
+        }
+        Run::Accepted(Output {
+            text: text.into(),
+            ..Output::default()
+        })
+    }
+}
+
+/// A compiler that writes no module, or one of another version, has not answered the question.
+fn check_header(config: &Config, module: &[u8]) -> Result<(), String> {
+    let [3, 2, 0x23, 7, 0, minor, major, 0, ..] = module else {
+        return Err("was given no SPIR-V module".into());
+    };
+    let (found, wanted) = (format!("{major}.{minor}"), version(config));
+    if found == wanted {
+        Ok(())
+    } else {
+        Err(format!("was given SPIR-V {found} in place of {wanted}"))
+    }
+}
+
+/// What spirv-val says against the module. Its errors about options and files have no line.
+fn complaint(stderr: &str) -> Option<&str> {
+    let mut lines = stderr.lines();
+    let placed = lines.find_map(|line| line.strip_prefix("error: line "))?;
+    Some(placed.split_once(": ")?.1)
+}
+
+/// A function or variable that the module needs from elsewhere. Built-in variables are imported too,
+/// but the device supplies those.
+fn undefined_import(listing: &str) -> Option<&str> {
+    let decorations = || {
+        let lines = listing.lines();
+        lines.filter_map(|line| line.trim().strip_prefix("OpDecorate ")?.split_once(' '))
+    };
+    decorations().find_map(|(id, decoration)| {
+        let name = decoration.strip_prefix("LinkageAttributes \"")?;
+        let name = name.strip_suffix("\" Import")?;
+        let is_built_in = decorations().any(|(of, what)| of == id && what.starts_with("BuiltIn "));
+        (!is_built_in).then_some(name)
+    })
+}
+
+fn foreign_capability(listing: &str) -> Option<&str> {
+    let lines = listing.lines();
+    lines
+        .filter_map(|line| line.trim().strip_prefix("OpCapability "))
+        .find(|name| NOT_IN_VULKAN.contains(name))
+}
