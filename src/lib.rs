@@ -5,6 +5,7 @@ mod diff;
 mod engine;
 mod env;
 mod error;
+mod isa;
 mod lang;
 mod lint;
 mod matrix;

@@ -124,7 +124,10 @@ fn cells<'a>(probe: &'a Probe, matrix: &'a Matrix) -> impl Iterator<Item = &'a A
 }
 
 fn faults(probe: &Probe, matrix: &Matrix) -> Vec<String> {
-    let Some(last) = cells(probe, matrix).last() else {
+    let Some(last) = cells(probe, matrix)
+        .last()
+        .filter(|_| probe.definition.retired.is_none())
+    else {
         return Vec::new();
     };
     if cells(probe, matrix).all(|cell| cell.status != Status::Supported) {

@@ -2,6 +2,7 @@
 
 mod cache;
 mod check;
+mod isa;
 mod lint;
 mod options;
 mod output;
@@ -22,6 +23,7 @@ enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
 
+    Isa(isa::Isa),
     Lint(lint::Lint),
     Targets(targets::Targets),
     Toolchains(toolchains::Toolchains),
@@ -62,6 +64,7 @@ fn main() -> ExitCode {
         Asmcaps::Report(command) => command.run(),
         Asmcaps::Check(command) => command.run(),
 
+        Asmcaps::Isa(command) => command.run(),
         Asmcaps::Lint(command) => command.run(),
         Asmcaps::Targets(command) => command.run(),
         Asmcaps::Toolchains(command) => command.run(),

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 /// What the tool says about one snippet.
 #[derive(Clone, Debug)]
-pub(super) enum Outcome {
+pub(crate) enum Outcome {
     /// With the snippet's share of the output.
     Accepted(Output),
     Rejected(Vec<Diagnostic>),

@@ -3,6 +3,7 @@
 mod batch;
 mod cache;
 mod cells;
+mod direct;
 mod lowest;
 mod pool;
 mod prober;
@@ -10,7 +11,9 @@ mod rows;
 mod session;
 mod verdicts;
 
+pub(crate) use batch::Outcome;
 pub use cache::Cache;
+pub(crate) use direct::Findings;
 pub(crate) use pool::Pool;
 pub use prober::Prober;
 pub(crate) use session::Session;

@@ -1,6 +1,7 @@
 //! Plans the rows of a matrix, has them answered in parallel, and puts them together.
 
 use super::cells::{self, Gap, Stop};
+use super::direct::Survey;
 use super::lowest::add_lowest_ptx;
 use super::{Prober, Session};
 use crate::target::Origin;
@@ -36,11 +37,22 @@ struct Team<'a> {
 struct Share {
     cells: Vec<(Arc<str>, Arc<Cell>)>,
     missing_facts: BTreeSet<String>,
+    notes: Vec<String>,
     missing_library: Option<String>,
     fault: Option<(ConfigFault, String)>,
 }
 
 pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config]) -> Result<Matrix> {
+    surveyed(prober, probes, configs, None)
+}
+
+/// With a survey, the probes only decide which rows there are, and it gives their cells.
+pub(super) fn surveyed(
+    prober: &Prober,
+    probes: &[Arc<Probe>],
+    configs: &[Config],
+    survey: Option<&Survey>,
+) -> Result<Matrix> {
     let families: BTreeSet<Family> = configs
         .iter()
         .map(|config| config.target().family)
@@ -85,7 +97,7 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     let done = AtomicUsize::new(0);
     let answered = prober.pool().map(&rows, |&(config, team)| -> Result<_> {
         let shares = prober.pool().map(&team.work, |(subset, name)| {
-            share(prober, config, team, subset, name)
+            share(prober, config, team, subset, name, survey)
         });
         prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
         Ok(row(
@@ -225,6 +237,7 @@ fn share(
     team: &Team,
     subset: &Subset,
     tool_name: &Arc<str>,
+    survey: Option<&Survey>,
 ) -> Result<Share> {
     let mut session = Session::new(prober, &team.lineup, config, subset.lang)?;
     let mut share = Share::default();
@@ -264,6 +277,12 @@ fn share(
             answers
         }
     };
+    if let Some(survey) = survey.filter(|_| share.fault.is_none()) {
+        let findings = survey(&mut session)?;
+        share.cells.extend(findings.cells);
+        share.notes = findings.notes;
+        return Ok(share);
+    }
     let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
     for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {
         match answer {
@@ -312,6 +331,7 @@ fn row(prober: &Prober, config: &Config, team: &Team, shares: Vec<Share>) -> Res
             }
             _ => {}
         }
+        row.notes.extend(share.notes);
         cells.extend(share.cells);
         missing_facts.extend(share.missing_facts);
         row.notes.extend(

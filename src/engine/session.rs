@@ -26,9 +26,9 @@ pub(crate) struct Question<'a> {
 type Setting<'a> = (&'a [String], Vec<PathBuf>, Option<&'a Path>);
 
 pub(crate) struct Session<'a> {
-    prober: &'a Prober,
-    config: &'a Config,
-    lang: Lang,
+    pub prober: &'a Prober,
+    pub config: &'a Config,
+    pub lang: Lang,
     pub tool: Arc<Tool>,
     /// `None` if the language needs no second opinion.
     confirmer: Option<Option<Arc<Tool>>>,
@@ -130,7 +130,7 @@ impl<'a> Session<'a> {
         Run::Accepted(output)
     }
 
-    fn cache_key(&self) -> u128 {
+    pub(super) fn cache_key(&self) -> u128 {
         let options = &self.prober.options;
         let tools = (
             self.tool.identity,
@@ -397,11 +397,7 @@ impl<'a> Session<'a> {
         };
         match fault {
             ConfigFault::Refused(why) => Ok(Err(vec![Diagnostic::new(why)])),
-            fault => Err(Error::NoVerdict(format!(
-                "could not tell for {}: {}",
-                self.config,
-                self.describe(&fault)
-            ))),
+            fault => Err(self.no_verdict(&fault)),
         }
     }
 

@@ -46,6 +46,12 @@ pub struct Cell {
     /// The bytes in hexadecimal, with a space between instructions, when encodings were asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub encoding: Option<Arc<str>>,
+    /// For a mnemonic in a census: its encodings, such as `e32`, `e64`, `dpp` and `sdwa`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub forms: Vec<Arc<str>>,
+    /// For a mnemonic that is an alias: the instruction that it becomes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias_of: Option<Arc<str>>,
     /// The snippet assembles, but as an alias with another meaning: use this operation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub use_instead: Option<Arc<str>>,

@@ -130,6 +130,25 @@ impl Catalogue {
             .map(|probe| &*probe)
     }
 
+    /// The probes whose source holds `word`, with the built-in ones even if they were left out.
+    /// Only the built-in files that hold it are parsed.
+    pub(crate) fn mentioning<'a>(&'a self, word: &'a str) -> impl Iterator<Item = &'a Arc<Probe>> {
+        let files = BUILTIN.iter().filter(move |file| file.text.contains(word));
+        let builtin = files
+            .flat_map(BuiltinFile::probes)
+            .filter(|probe| !self.own.contains_key(&probe.id));
+        let probes = self
+            .own
+            .values()
+            .chain(builtin.map(|probe| -> &'a Arc<Probe> { probe }));
+        probes.filter(move |probe| {
+            probe
+                .variants()
+                .iter()
+                .any(|variant| variant.source.contains(word))
+        })
+    }
+
     fn unknown(&self, id: &str) -> Error {
         Error::unknown(
             "probe",

@@ -2,7 +2,7 @@
 
 use super::discovery::Sighting;
 use super::{Backend, Fit, Job, Kind, Output, Run, Want, llvm};
-use crate::sys::Command;
+use crate::sys::{Command, Finished};
 use crate::{Family, Lang};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -24,6 +24,10 @@ impl Kind for LlvmMc {
 
     fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
         (lang == Lang::Amdgcn).then_some(Fit::Native)
+    }
+
+    fn disassembles(&self) -> bool {
+        true
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
@@ -78,6 +82,25 @@ impl Backend for Assembler {
 
     fn command(&self, job: &Job) -> Option<Command> {
         Some(self.command_with(job, &["-filetype=obj", "-o", "/dev/null"]))
+    }
+
+    fn disassemble(&self, job: &Job, code: &[Vec<u32>]) -> Result<String, Finished> {
+        // Brackets keep an instruction from running on into the next one's bytes.
+        let group = |words: &Vec<u32>| {
+            let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+            format!("{bytes:?}\n")
+        };
+        let input: String = code.iter().map(group).collect();
+        let finished = self
+            .command_with(job, &["--disassemble"])
+            .run_on(input.as_bytes(), job.options.timeout);
+        // It exits with 1 if any group is no instruction.
+        match finished.ending.code() {
+            Some(0 | 1) if !finished.stderr.contains("LLVM ERROR") => {
+                Ok(finished.stdout_text().into())
+            }
+            _ => Err(finished),
+        }
     }
 
     fn chips(&self, _family: Family, timeout: Duration) -> Option<Vec<String>> {

@@ -21,7 +21,7 @@ pub(crate) mod spirv;
 
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
 
-use crate::sys::Command;
+use crate::sys::{Command, Finished};
 use crate::{Family, Lang, ToolInfo};
 use discovery::{Place, Sighting};
 use std::any::Any;
@@ -100,6 +100,11 @@ pub(crate) trait Kind: Sync {
         false
     }
 
+    /// Whether its [`Backend::disassemble`] works.
+    fn disassembles(&self) -> bool {
+        false
+    }
+
     fn open(&self, path: &Path, major: u32) -> Box<dyn Backend>;
 }
 
@@ -125,6 +130,12 @@ pub(crate) trait Backend: Any + Send + Sync {
         Ok(BTreeMap::new())
     }
 
+    /// Reads each run of 32-bit words as code, up to the first that is none, and gives one line
+    /// for each instruction.
+    fn disassemble(&self, _job: &Job, _code: &[Vec<u32>]) -> Result<String, Finished> {
+        unreachable!("this kind of tool has no disassembler")
+    }
+
     /// The second opinion on another tool's output. An object or text that it returns replaces
     /// the first.
     fn confirm(&self, _job: &Job, _output: &Output) -> Run {
@@ -140,6 +151,8 @@ pub struct Tool {
     version: String,
     /// Changes whenever the tool could answer differently.
     pub(crate) identity: u128,
+    /// The files that it loads when it starts.
+    pub(crate) loads: Vec<PathBuf>,
     cache: crate::engine::Cache,
     details: std::sync::OnceLock<Result<BTreeMap<String, String>, String>>,
 }

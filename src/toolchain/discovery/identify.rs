@@ -78,7 +78,7 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
         path,
         Stamp::of(path),
         &sighting.banner,
-        present,
+        &present,
         kind.extra_identity(&sighting, timeout),
     ));
     let backend = kind.open(
@@ -91,6 +91,7 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
         path: path.into(),
         version,
         identity,
+        loads: present.into_iter().map(|(file, _)| file.clone()).collect(),
         cache: cache.clone(),
         details: Default::default(),
     })

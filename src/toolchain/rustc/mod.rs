@@ -3,6 +3,7 @@
 mod api;
 mod assembler;
 mod compiler;
+mod disassembler;
 mod elf;
 mod includes;
 mod sysroot;
@@ -65,6 +66,10 @@ impl Kind for Rustc {
         }
     }
 
+    fn disassembles(&self) -> bool {
+        true
+    }
+
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
         let loaded = JUST_LOADED
             .lock()
@@ -84,6 +89,7 @@ enum Task {
     Help(String),
     Compile(compiler::Request),
     Assemble(assembler::Request),
+    Disassemble(disassembler::Request),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -115,6 +121,7 @@ fn serve((path, task): (PathBuf, Task)) -> Result<Reply, String> {
             .map(|_| Reply::default()),
         Task::Compile(request) => compiler::compile(llvm, &request),
         Task::Assemble(request) => assembler::assemble(llvm, &request),
+        Task::Disassemble(request) => disassembler::disassemble(llvm, &request),
     }
 }
 
@@ -172,6 +179,11 @@ impl Backend for Library {
             Lang::Amdgcn => assembler::run(self, job, input),
             _ => compiler::run(self, job, input).unwrap_or_else(Run::Failed),
         }
+    }
+
+    fn disassemble(&self, job: &Job, code: &[Vec<u32>]) -> Result<String, Finished> {
+        let task = Task::Disassemble(disassembler::Request::new(job.config, code));
+        Ok(self.call(task, job.options.timeout)?.0.text)
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {

@@ -1,0 +1,73 @@
+use crate::Outcome;
+use crate::options::{TargetOptions, ToolOptions};
+use crate::output::{self, OutputOptions};
+use asmcaps::{Cell, Format, Result, Row, Status};
+
+/// List every instruction that the toolchain has for an AMD target
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  asmcaps isa --target gfx950 '*fp4*'
+  asmcaps isa --target gfx1100,gfx1201 'v_wmma*'
+  asmcaps isa --target mi300x -o isa.json")]
+pub struct Isa {
+    /// Take only the mnemonics that match
+    #[arg(value_name = "GLOB")]
+    globs: Vec<String>,
+    #[command(flatten)]
+    targets: TargetOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+impl Isa {
+    pub fn run(self) -> Result<Outcome> {
+        let prober = self.tools.prober(self.targets.database()?)?;
+        let matrix = prober.census(&self.targets.configs(&prober)?, &self.globs)?;
+        matrix.configs.iter().try_for_each(Row::ensure_ok)?;
+        match &matrix.configs[..] {
+            [row] if self.output.format() == Format::Table => {
+                self.output.write(listing(row))?;
+                matrix.notes.iter().chain(&row.notes).for_each(output::note);
+                output::note(format!(
+                    "{} found for {} by {}",
+                    supported(row),
+                    row.name,
+                    row.toolchain
+                ));
+            }
+            _ => self.output.show(&matrix, true)?,
+        }
+        Ok(matrix.configs.iter().any(|row| supported(row) > 0).into())
+    }
+}
+
+fn supported(row: &Row) -> usize {
+    row.results
+        .values()
+        .filter(|cell| cell.status == Status::Supported)
+        .count()
+}
+
+fn listing(row: &Row) -> String {
+    let text = |text: &Option<std::sync::Arc<str>>| text.as_deref().unwrap_or_default().to_owned();
+    let lines = row.results.iter().map(|(name, cell)| {
+        [
+            name.to_string(),
+            remark(cell),
+            text(&cell.encoding),
+            text(&cell.text),
+        ]
+    });
+    output::columns(&lines.collect::<Vec<_>>())
+}
+
+fn remark(cell: &Cell) -> String {
+    match (&cell.diagnostic, &cell.use_instead, &cell.alias_of) {
+        (Some(why), ..) => why.to_string(),
+        (_, Some(operation), _) => format!("alias with another meaning; use {operation}"),
+        (.., Some(mnemonic)) => format!("alias of {mnemonic}"),
+        _ => cell.forms.join(","),
+    }
+}

@@ -1,0 +1,72 @@
+//! For work whose next question depends on the last answer, such as a census.
+
+use super::batch::{self, Outcome};
+use super::{Prober, Session, cells, rows};
+use crate::toolchain::{ConfigFault, Want};
+use crate::{Cell, Config, Error, Matrix, Probe, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What a survey found for one row.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Findings {
+    pub cells: BTreeMap<Arc<str>, Arc<Cell>>,
+    pub notes: Vec<String>,
+}
+
+pub(super) type Survey<'a> = dyn Fn(&mut Session) -> Result<Findings> + Sync + 'a;
+
+impl Prober {
+    /// The rows that `probe` would get, with the cells that `survey` finds for each one whose tool
+    /// works and knows the target.
+    pub(crate) fn survey(
+        &self,
+        probe: Probe,
+        configs: &[Config],
+        survey: &Survey,
+    ) -> Result<Matrix> {
+        rows::surveyed(self, &[Arc::new(probe)], configs, Some(survey))
+    }
+}
+
+impl Session<'_> {
+    /// What the tool says about each source. Nothing is cached, so that thousands of passing
+    /// questions do not slow down every later look at this config's verdicts.
+    pub(crate) fn outcomes(&self, sources: &[&str], want: Want) -> Result<Vec<Outcome>> {
+        if sources.is_empty() {
+            return Ok(Vec::new());
+        }
+        let job = self.job(want);
+        let [pass, fail] = self.lang.syntax().controls(&job);
+        batch::outcomes(self, &job, sources, Some([&pass, &fail]))
+            .map_err(|fault| self.no_verdict(&fault))
+    }
+
+    /// One probe's cell, unless it needs a fact that the target lacks.
+    pub(crate) fn cell(&mut self, probe: &Arc<Probe>) -> Result<Option<Cell>> {
+        match cells::answers(self, self.config, std::slice::from_ref(probe)) {
+            Ok(mut answers) => Ok(answers.remove(0).ok()),
+            Err(cells::Stop::Probe(error)) => Err(error),
+            Err(cells::Stop::Config(fault)) => Err(self.no_verdict(&fault)),
+        }
+    }
+
+    /// The result of `work`, cached for this tool, config and `key`.
+    pub(crate) fn remember<T: Serialize + DeserializeOwned>(
+        &self,
+        key: impl std::hash::Hash,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.prober.cache.remember(&(self.cache_key(), key), work)
+    }
+
+    pub(crate) fn no_verdict(&self, fault: &ConfigFault) -> Error {
+        Error::NoVerdict(format!(
+            "could not tell for {}: {}",
+            self.config,
+            self.describe(fault)
+        ))
+    }
+}

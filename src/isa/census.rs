@@ -1,0 +1,109 @@
+//! Every instruction of one config: what the disassembler prints and the assembler takes back.
+
+use super::spelling::{self, Form};
+use super::{disassembler, encoded, rejections, sweep};
+use crate::engine::{Findings, Session};
+use crate::{Cell, Result};
+use indexmap::IndexSet;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The lines that show a mnemonic in one form.
+type Sightings<'a> = BTreeMap<(&'a str, Form), Vec<&'a str>>;
+
+pub(super) fn take(session: &Session) -> Result<Findings> {
+    let tool = disassembler::find(session)?;
+    session.remember(("census", tool.identity, sweep::FORMATS), || {
+        let disassembly = disassembler::run(session, &tool, &sweep::candidates())?;
+        let examples = first_accepted(session, sightings(&disassembly.text))?;
+        let crashes = (disassembly.crashes > 0).then(|| {
+            format!(
+                "{} crashed on {} of the swept words, so the census may lack an instruction",
+                tool.name(),
+                disassembly.crashes
+            )
+        });
+        Ok(Findings {
+            cells: cells(session, examples)?,
+            notes: crashes.into_iter().collect(),
+        })
+    })
+}
+
+fn sightings(disassembly: &str) -> Sightings<'_> {
+    // A comment is the disassembler's complaint about an operand.
+    let is_instruction = |line: &&str| !line.starts_with('.') && !line.contains("/*");
+    let lines: IndexSet<&str> = disassembly
+        .lines()
+        .map(str::trim)
+        .filter(is_instruction)
+        .collect();
+    let mut sightings = Sightings::new();
+    for line in lines {
+        for mnemonic in spelling::mnemonics(line) {
+            let key = (spelling::base(mnemonic), Form::of(mnemonic, line));
+            sightings.entry(key).or_default().push(line);
+        }
+    }
+    for lines in sightings.values_mut() {
+        lines.sort_by_cached_key(|line| modifier_count(line));
+    }
+    sightings
+}
+
+/// Modifiers are the words that follow no comma.
+fn modifier_count(line: &str) -> usize {
+    line.split_whitespace().count() - line.matches(", ").count()
+}
+
+/// The plainest line of each form that assembles. The first nearly always does, so the others
+/// wait for a second round.
+fn first_accepted<'a>(
+    session: &Session,
+    mut sightings: Sightings<'a>,
+) -> Result<BTreeMap<(&'a str, Form), &'a str>> {
+    let mut accepted = BTreeMap::new();
+    for (skip, take) in [(0, 1), (1, usize::MAX)] {
+        let (keys, lines): (Vec<_>, Vec<_>) = sightings
+            .iter()
+            .flat_map(|(key, lines)| lines.iter().skip(skip).take(take).map(|line| (*key, *line)))
+            .unzip();
+        for ((key, line), rejection) in keys
+            .into_iter()
+            .zip(&lines)
+            .zip(rejections(session, &lines)?)
+        {
+            if rejection.is_none() && sightings.remove(&key).is_some() {
+                accepted.insert(key, *line);
+            }
+        }
+    }
+    Ok(accepted)
+}
+
+fn cells(
+    session: &Session,
+    examples: BTreeMap<(&str, Form), &str>,
+) -> Result<BTreeMap<Arc<str>, Arc<Cell>>> {
+    let mut instructions: BTreeMap<&str, (&str, Vec<Form>)> = BTreeMap::new();
+    for ((mnemonic, form), line) in examples {
+        instructions
+            .entry(mnemonic)
+            .or_insert((line, Vec::new()))
+            .1
+            .push(form);
+    }
+    let lines: Vec<&str> = instructions.values().map(|(line, _)| *line).collect();
+    let cells = instructions.iter().zip(encoded(session, &lines)?).map(
+        |((mnemonic, (line, forms)), cell)| {
+            let forms = forms.iter().filter(|_| forms[..] != [Form::Plain]);
+            let cell = Cell {
+                text: Some((*line).into()),
+                forms: forms.map(|form| form.name().into()).collect(),
+                ..cell
+            };
+            ((*mnemonic).into(), Arc::new(cell))
+        },
+    );
+    Ok(cells.collect())
+}

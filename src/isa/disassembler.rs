@@ -1,0 +1,140 @@
+//! Finds the disassembler that belongs to an assembler, and runs the sweep past its crashes.
+
+use crate::engine::Session;
+use crate::sys::Ending;
+use crate::toolchain::{Job, Tool, ToolOptions, Want};
+use crate::{Error, Result};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+/// Ends every input. Without it in the output, the tool did not get that far.
+const CONTROL: (u32, &str) = (0xbf80_0000, "s_nop 0");
+const CANDIDATES_A_RUN: usize = 12_000;
+/// Finding one candidate that crashes takes about 14 failed runs.
+const MAX_FAILED_RUNS: usize = 300;
+
+/// The session's own tool or, for clang, another part of the same LLVM.
+pub(super) fn find(session: &Session) -> Result<Arc<Tool>> {
+    let assembler = &session.tool;
+    if assembler.kind.disassembles() {
+        return Ok(assembler.clone());
+    }
+    let toolchains = session.prober.toolchains();
+    let suits = |tool: &Arc<Tool>| tool.kind.disassembles() && tool.major() == assembler.major();
+    let beside = installed_with(assembler)
+        .filter_map(|file| toolchains.identify(&file).ok())
+        .find(suits);
+    // Any LLVM of the same release is the next best.
+    let elsewhere = || {
+        toolchains
+            .all_candidates()
+            .ok()?
+            .into_iter()
+            .filter_map(|found| found.tool.ok())
+            .find(suits)
+    };
+    beside.or_else(elsewhere).ok_or_else(|| {
+        Error::MissingTool(format!(
+            "a census needs a disassembler, and no llvm-mc or libLLVM was found for {}; install one (Debian: llvm-{}), or use --toolchain rustc",
+            assembler.name(),
+            assembler.major()
+        ))
+    })
+}
+
+/// The llvm-mc in a tool's real folder, and the libLLVM that it loads.
+fn installed_with(tool: &Tool) -> impl Iterator<Item = PathBuf> {
+    let program = tool
+        .path()
+        .canonicalize()
+        .map(|path| path.with_file_name("llvm-mc"));
+    let is_llvm = |file: &&PathBuf| {
+        file.file_name()
+            .is_some_and(|name| name.to_string_lossy().starts_with("libLLVM"))
+    };
+    program
+        .into_iter()
+        .chain(tool.loads.iter().filter(is_llvm).cloned())
+}
+
+/// What a disassembler made of the sweep.
+pub(super) struct Disassembly {
+    pub text: String,
+    /// How many candidates it crashed on.
+    pub crashes: usize,
+}
+
+pub(super) fn run(session: &Session, tool: &Tool, candidates: &[Vec<u32>]) -> Result<Disassembly> {
+    // The user's arguments are for the assembler.
+    let mut options: ToolOptions = session.prober.options.clone();
+    if tool.identity != session.tool.identity {
+        options.args.clear();
+    }
+    let sweep = Sweep {
+        session,
+        job: Job {
+            tool,
+            options: &options,
+            ..session.job(Want::Text)
+        },
+        failed_runs: AtomicUsize::new(0),
+        crashes: AtomicUsize::new(0),
+    };
+    Ok(Disassembly {
+        text: sweep.in_parts(candidates, CANDIDATES_A_RUN)?,
+        crashes: sweep.crashes.into_inner(),
+    })
+}
+
+struct Sweep<'a> {
+    session: &'a Session<'a>,
+    job: Job<'a>,
+    failed_runs: AtomicUsize,
+    crashes: AtomicUsize,
+}
+
+impl Sweep<'_> {
+    fn in_parts(&self, candidates: &[Vec<u32>], size: usize) -> Result<String> {
+        let parts: Vec<_> = candidates.chunks(size).collect();
+        self.session
+            .prober
+            .pool()
+            .map(&parts, |part| self.read(part))
+            .into_iter()
+            .collect()
+    }
+
+    fn read(&self, candidates: &[Vec<u32>]) -> Result<String> {
+        if self.failed_runs.load(Relaxed) > MAX_FAILED_RUNS {
+            return Err(self.failure("crashes on too many opcodes"));
+        }
+        let code = [candidates, &[vec![CONTROL.0]]].concat();
+        let finished = match self.job.tool.backend.disassemble(&self.job, &code) {
+            Ok(text) if text.trim_end().ends_with(CONTROL.1) => return Ok(text),
+            Ok(_) => return Err(self.failure("does not disassemble a control that is valid")),
+            Err(finished) => finished,
+        };
+        if candidates.is_empty()
+            || matches!(finished.ending, Ending::TimedOut(_) | Ending::NotStarted(_))
+        {
+            return Err(self.failure(&finished.describe()));
+        }
+        // The candidates are to blame only if the tool works without them.
+        self.read(&[])?;
+        self.failed_runs.fetch_add(1, Relaxed);
+        if candidates.len() > 1 {
+            return self.in_parts(candidates, candidates.len().div_ceil(2));
+        }
+        self.crashes.fetch_add(1, Relaxed);
+        Ok(String::new())
+    }
+
+    fn failure(&self, why: &str) -> Error {
+        Error::NoVerdict(format!(
+            "no census of {}: {} {why}",
+            self.job.config,
+            self.job.tool.name()
+        ))
+    }
+}

@@ -1,0 +1,190 @@
+//! Whether one config has a mnemonic, which the assembler tells when given it with no operands.
+
+use super::{TOO_FEW, encoded, operands, rejections, spelling};
+use crate::engine::Session;
+use crate::toolchain::ConfigFault;
+use crate::{Catalogue, Cell, Result, Status};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// How the assembler starts to say that it has a name for no target at all.
+const UNKNOWN: &str = "invalid instruction";
+/// What it says of a name that it has, but not for this config.
+const ABSENT: [&str; 3] = [
+    "not supported",
+    "requires wavesize",
+    "not valid for this GPU",
+];
+
+/// Mnemonics, each with a line that assembles somewhere if one is known.
+pub(super) type Wanted<'a> = BTreeMap<&'a str, Option<&'a str>>;
+
+/// A cell for each mnemonic. With `explains`, it has an example and says what an alias becomes.
+pub(super) fn resolve(
+    session: &mut Session,
+    catalogue: &Catalogue,
+    wanted: &Wanted,
+    explains: bool,
+) -> Result<BTreeMap<Arc<str>, Arc<Cell>>> {
+    if wanted.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let cells = session.remember(("mnemonics", wanted, explains), || {
+        ask(session, wanted, explains)
+    })?;
+    let checked = wanted.keys().zip(cells).map(|(name, mut cell)| {
+        // An example names the alias outright, so the catalogue is searched only for those.
+        if cell.status == Status::Supported && (cell.alias_of.is_some() || cell.text.is_none()) {
+            cell.use_instead = replacement(session, catalogue, name)?;
+        }
+        Ok(((*name).into(), Arc::new(cell)))
+    });
+    checked.collect()
+}
+
+/// Whether a cell says that the tool does not know the name at all.
+pub(super) fn is_unknown(cell: &Cell) -> bool {
+    cell.diagnostic
+        .as_deref()
+        .is_some_and(|why| why.starts_with(UNKNOWN))
+}
+
+/// The names that the assembler offers for an unknown one.
+pub(super) fn suggestions(cell: &Cell) -> impl Iterator<Item = &str> {
+    let list = cell
+        .diagnostic
+        .as_deref()
+        .and_then(|why| why.split_once("did you mean: "));
+    list.into_iter()
+        .flat_map(|(_, list)| list.trim_end_matches('?').split(", "))
+}
+
+fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> {
+    let names: Vec<&str> = wanted.keys().copied().collect();
+    let mut rejected = rejections(session, &names)?;
+    let second_halves = retry_as_second_halves(session, &names, &mut rejected)?;
+    let cells = names
+        .iter()
+        .zip(rejected)
+        .map(|(name, rejection)| verdict(session, name, rejection));
+    let mut cells: Vec<Cell> = cells.collect::<Result<_>>()?;
+
+    // The assembler lists DPP forms that no control is valid for, so those need an example.
+    let needs_example = |name: &str| name.ends_with("_dpp");
+    let present = wanted.iter().zip(&cells).filter(|((name, _), cell)| {
+        cell.status == Status::Supported && (explains || needs_example(name))
+    });
+    let present: Vec<_> = present
+        .map(|((name, hint), _)| (*name, second_halves.get(name).map(String::as_str).or(*hint)))
+        .collect();
+    let examples = operands::examples(session, &present)?;
+    let lines: Vec<&str> = examples.values().map(String::as_str).collect();
+    let mut examples: BTreeMap<_, _> = examples.keys().zip(encoded(session, &lines)?).collect();
+    for (name, cell) in names.iter().zip(&mut cells) {
+        if let Some(example) = examples.remove(name) {
+            *cell = Cell {
+                alias_of: alias_of(name, &example),
+                ..example
+            };
+        } else if cell.status == Status::Supported && needs_example(name) {
+            *cell = unsupported("no DPP control is valid for this instruction");
+        }
+    }
+    Ok(cells)
+}
+
+/// Some names exist only as the second half of a dual instruction, and are unknown alone.
+/// Returns the lines that were accepted.
+fn retry_as_second_halves<'a>(
+    session: &Session,
+    names: &[&'a str],
+    rejected: &mut [Option<String>],
+) -> Result<BTreeMap<&'a str, String>> {
+    let unknown = names.iter().zip(rejected).filter(|(name, rejection)| {
+        name.starts_with("v_dual_")
+            && rejection
+                .as_ref()
+                .is_some_and(|why| why.starts_with(UNKNOWN))
+    });
+    let (unknown, lines): (Vec<_>, Vec<_>) = unknown
+        .map(|(name, rejection)| {
+            (
+                (*name, rejection),
+                format!("v_dual_mov_b32 v0, v1 :: {name} v3, v34, v66"),
+            )
+        })
+        .unzip();
+    let again = rejections(
+        session,
+        &lines.iter().map(String::as_str).collect::<Vec<_>>(),
+    )?;
+    let mut accepted = BTreeMap::new();
+    for (((name, rejection), line), again) in unknown.into_iter().zip(lines).zip(again) {
+        if again.is_none() {
+            *rejection = None;
+            accepted.insert(name, line);
+        }
+    }
+    Ok(accepted)
+}
+
+fn verdict(session: &Session, name: &str, rejection: Option<String>) -> Result<Cell> {
+    match rejection.filter(|why| !why.starts_with(TOO_FEW)) {
+        None => Ok(Cell {
+            status: Status::Supported,
+            ..Cell::default()
+        }),
+        Some(why) if why.starts_with(UNKNOWN) || ABSENT.iter().any(|words| why.contains(words)) => {
+            Ok(unsupported(&why))
+        }
+        Some(why) => Err(session.no_verdict(&ConfigFault::Broken(format!(
+            "says of `{name}` neither yes nor no: {why}"
+        )))),
+    }
+}
+
+fn unsupported(why: &str) -> Cell {
+    Cell {
+        status: Status::Unsupported,
+        diagnostic: Some(why.into()),
+        ..Cell::default()
+    }
+}
+
+fn alias_of(name: &str, example: &Cell) -> Option<Arc<str>> {
+    let printed =
+        || spelling::mnemonics(example.text.as_deref().unwrap_or_default()).map(spelling::base);
+    let is_itself = printed().any(|printed| printed == spelling::base(name));
+    printed().next().filter(|_| !is_itself).map(Into::into)
+}
+
+/// The operation to use, if a probe shows that `name` is an alias with another meaning here.
+fn replacement(
+    session: &mut Session,
+    catalogue: &Catalogue,
+    name: &str,
+) -> Result<Option<Arc<str>>> {
+    let name = spelling::base(name);
+    for probe in catalogue.mentioning(name) {
+        let is_about_it = spelling::mnemonics(probe.source())
+            .map(spelling::base)
+            .eq([name]);
+        if probe.definition.alias.is_some()
+            && probe.lang == session.lang
+            && is_about_it
+            && let Some(cell) = session.cell(probe)?
+        {
+            if cell.status == Status::Error {
+                let why = cell.diagnostic.as_deref().unwrap_or_default();
+                return Err(crate::Error::NoVerdict(format!(
+                    "could not tell what `{name}` means on {}: {why}",
+                    session.config
+                )));
+            }
+            if cell.use_instead.is_some() {
+                return Ok(cell.use_instead);
+            }
+        }
+    }
+    Ok(None)
+}

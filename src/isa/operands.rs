@@ -1,0 +1,129 @@
+//! Finds operands for a mnemonic by asking the assembler, which says "too few operands" for as
+//! long as those so far could be right.
+
+use super::{TOO_FEW, rejections};
+use crate::Result;
+use crate::engine::Session;
+use std::collections::BTreeMap;
+
+const MAX_OPERANDS: usize = 7;
+/// How many lists of operands that could be right are extended in each round.
+const LEADS: usize = 3;
+const VECTOR_WIDTHS: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 16, 32];
+/// Between them these suit every chip and operand width.
+const DPP_CONTROLS: [&str; 3] = [" row_shr:1", " row_share:1", " row_newbcast:1"];
+
+/// A line that assembles for each mnemonic that one can be found for. A mnemonic may come with a
+/// line to try first.
+pub(super) fn examples<'a>(
+    session: &Session,
+    wanted: &[(&'a str, Option<&str>)],
+) -> Result<BTreeMap<&'a str, String>> {
+    let mut search = Search {
+        session,
+        found: BTreeMap::new(),
+    };
+    search.round(
+        wanted
+            .iter()
+            .filter_map(|&(name, hint)| Some((name, hint?.into()))),
+    )?;
+    search.round(
+        wanted
+            .iter()
+            .flat_map(|&(name, _)| alike_operands(name).map(move |line| (name, line))),
+    )?;
+    let mut leads: Vec<(&str, String)> = wanted
+        .iter()
+        .map(|&(name, _)| (name, name.into()))
+        .collect();
+    for position in 0..MAX_OPERANDS {
+        let comma = if position == 0 { "" } else { "," };
+        let choices = choices(position);
+        leads = search.round(leads.iter().flat_map(|(name, lead)| {
+            choices
+                .iter()
+                .map(move |operand| (*name, format!("{lead}{comma} {operand}")))
+        }))?;
+    }
+    Ok(search.found)
+}
+
+struct Search<'s, 'a> {
+    session: &'s Session<'s>,
+    found: BTreeMap<&'a str, String>,
+}
+
+impl<'a> Search<'_, 'a> {
+    /// Tries lines for the mnemonics that have none yet, and returns those worth extending.
+    fn round(
+        &mut self,
+        tries: impl Iterator<Item = (&'a str, String)>,
+    ) -> Result<Vec<(&'a str, String)>> {
+        let mut lines = Vec::new();
+        for (name, line) in tries.filter(|(name, _)| !self.found.contains_key(name)) {
+            let controls = DPP_CONTROLS.iter().filter(|_| name.ends_with("_dpp"));
+            lines.extend(controls.map(|control| (name, format!("{line}{control}"), false)));
+            lines.push((name, line, true));
+        }
+        let texts: Vec<&str> = lines.iter().map(|(_, line, _)| line.as_str()).collect();
+        let rejections = rejections(self.session, &texts)?;
+        let mut leads: Vec<(&str, String)> = Vec::new();
+        for ((name, line, can_grow), rejection) in lines.into_iter().zip(rejections) {
+            let has_room = leads
+                .iter()
+                .rev()
+                .take_while(|(other, _)| *other == name)
+                .count()
+                < LEADS;
+            match rejection {
+                None => drop(self.found.entry(name).or_insert(line)),
+                Some(why) if can_grow && has_room && why.starts_with(TOO_FEW) => {
+                    leads.push((name, line))
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(leads)
+    }
+}
+
+/// Registers of one kind and width throughout, which is what most instructions take.
+fn alike_operands(name: &str) -> impl Iterator<Item = String> {
+    let kinds = [('v', 1), ('v', 2), ('s', 1), ('s', 2)].into_iter();
+    let lists = kinds.flat_map(|kind| (0..=4).map(move |count| (kind, count)));
+    lists.map(move |((file, width), count)| {
+        let operands: Vec<String> = (0..count)
+            .map(|position| register(file, position, width))
+            .collect();
+        format!("{name} {}", operands.join(", "))
+    })
+}
+
+fn choices(position: usize) -> Vec<String> {
+    let registers = |file, widths: &'static [usize]| {
+        widths
+            .iter()
+            .map(move |&width| register(file, position, width))
+    };
+    registers('v', &VECTOR_WIDTHS)
+        .chain([register('v', position, 1) + ".l"])
+        .chain(["off", "vcc", "vcc_lo"].map(String::from))
+        .chain(registers('s', &[1, 2, 3, 4, 8, 16]))
+        .chain(registers('a', &[1, 4, 16, 32]))
+        .chain(["0".into()])
+        .collect()
+}
+
+/// Each position has registers of its own, since some instructions forbid an overlap.
+fn register(file: char, position: usize, width: usize) -> String {
+    let first = if file == 's' {
+        position % 6 * 16
+    } else {
+        position * 32
+    };
+    match width {
+        1 => format!("{file}{first}"),
+        _ => format!("{file}[{first}:{}]", first + width - 1),
+    }
+}
