@@ -5,6 +5,7 @@ mod diff;
 mod engine;
 mod env;
 mod error;
+mod explain;
 mod isa;
 mod lang;
 mod lint;
@@ -17,9 +18,10 @@ mod target;
 mod text;
 mod toolchain;
 
-pub use diff::{Change, ChangeKind, Diff, FailOn};
+pub use diff::{Change, ChangeKind, Diff, FailOn, Scope, Side};
 pub use engine::{Cache, Prober};
 pub use error::{Error, Result};
+pub use explain::{Attempt, Explanation, Hint, Invocation};
 pub use lang::Lang;
 pub use lint::Lint;
 pub use matrix::{

@@ -2,11 +2,16 @@
 
 mod cache;
 mod check;
+mod completions;
+mod diff;
+mod explain;
 mod isa;
 mod lint;
 mod options;
 mod output;
+mod progress;
 mod report;
+mod schema;
 mod targets;
 mod toolchains;
 
@@ -24,10 +29,14 @@ enum Asmcaps {
     Check(check::Check),
 
     Isa(isa::Isa),
+    Explain(explain::Explain),
+    Diff(diff::Diff),
     Lint(lint::Lint),
     Targets(targets::Targets),
     Toolchains(toolchains::Toolchains),
     Cache(cache::Cache),
+    Schema(schema::Schema),
+    Completions(completions::Completions),
 }
 
 /// What a command found, as its exit status. Of two, the greater speaks for both.
@@ -65,10 +74,15 @@ fn main() -> ExitCode {
         Asmcaps::Check(command) => command.run(),
 
         Asmcaps::Isa(command) => command.run(),
+        Asmcaps::Explain(command) => command.run(),
+        Asmcaps::Diff(command) => command.run(),
         Asmcaps::Lint(command) => command.run(),
         Asmcaps::Targets(command) => command.run(),
         Asmcaps::Toolchains(command) => command.run(),
         Asmcaps::Cache(command) => command.run(),
+        Asmcaps::Schema(command) => command.run(),
+        Asmcaps::Completions(command) => command.run(),
     };
+    progress::finish();
     ExitCode::from(result.unwrap_or_else(|error| output::complain(&error)) as u8)
 }

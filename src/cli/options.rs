@@ -21,7 +21,7 @@ pub struct TargetOptions {
     all_flags: bool,
     /// Add targets of your own, or change the built-in ones
     #[arg(long, value_name = "FILE")]
-    targets_file: Vec<PathBuf>,
+    pub targets_file: Vec<PathBuf>,
 }
 
 impl TargetOptions {
@@ -100,7 +100,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl ToolOptions {
     pub fn prober(&self, targets: Targets) -> Result<Prober> {
-        let mut prober = Prober::new()
+        let mut prober = crate::progress::watch(Prober::new())
             .targets(targets)
             .timeout(self.timeout)
             .args(&self.args);

@@ -1,6 +1,6 @@
 //! Data goes to standard output or a file, and everything else to standard error.
 
-use crate::Outcome;
+use crate::{Outcome, progress};
 use asmcaps::{Error, Format, Matrix, RenderOptions, Result};
 use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -44,10 +44,14 @@ impl OutputOptions {
         write(self.output.as_deref(), data)
     }
 
+    pub fn would_replace_file(&self) -> bool {
+        self.output.as_ref().is_some_and(|file| file.is_file())
+    }
+
     /// Shows a matrix. One with errors never replaces a file, which may hold the last good one.
     pub fn show(&self, matrix: &Matrix, detail: bool) -> Result<()> {
         let verdict = matrix.ensure_no_errors();
-        if verdict.is_ok() || !self.output.as_ref().is_some_and(|file| file.is_file()) {
+        if verdict.is_ok() || !self.would_replace_file() {
             self.write(asmcaps::render(
                 matrix,
                 self.format(),
@@ -69,10 +73,11 @@ impl OutputOptions {
 pub fn write(file: Option<&Path>, data: impl AsRef<[u8]>) -> Result<()> {
     match file.filter(|file| *file != "-") {
         Some(file) => asmcaps::write_file(file, data),
-        None => match std::io::stdout()
-            .write_all(data.as_ref())
-            .and_then(|()| std::io::stdout().flush())
-        {
+        None => match progress::aside(|| {
+            std::io::stdout()
+                .write_all(data.as_ref())
+                .and_then(|()| std::io::stdout().flush())
+        }) {
             // A reader such as `head` has all that it wants.
             Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::Io {
                 path: "standard output".into(),
@@ -92,13 +97,17 @@ pub fn printable(text: impl ToString) -> String {
 }
 
 pub fn note(text: impl ToString) {
-    let _ = writeln!(std::io::stderr(), "note: {}", printable(text));
+    tell("note", text);
+}
+
+fn tell(kind: &str, text: impl ToString) {
+    let _ = progress::aside(|| writeln!(std::io::stderr(), "{kind}: {}", printable(text)));
 }
 
 pub fn complain(error: &Error) -> Outcome {
     match error {
         Error::Several(errors) => errors.iter().for_each(|error| _ = complain(error)),
-        _ => _ = writeln!(std::io::stderr(), "error: {}", printable(error)),
+        _ => tell("error", error),
     }
     error.into()
 }

@@ -4,9 +4,11 @@ mod change;
 mod guard;
 mod pairing;
 mod report;
+mod sides;
 
 pub use change::{Change, ChangeKind};
 pub use guard::FailOn;
+pub use sides::{Scope, Side};
 
 use crate::render::layout::Answer;
 use crate::{Matrix, Row, RowStatus};

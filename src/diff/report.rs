@@ -120,10 +120,9 @@ impl Diff<'_> {
                 _ => ('~', Style::Mixed),
             };
             out.end_line();
-            out.paragraph(
+            out.line(
                 Style::Bold,
                 &format!("{} ({})", kind.title(), entries.len()),
-                "",
             );
             let names = entries.iter().map(|entry| width_of(entry.probe));
             let width = names

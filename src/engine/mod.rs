@@ -16,4 +16,4 @@ pub use cache::Cache;
 pub(crate) use direct::Findings;
 pub(crate) use pool::Pool;
 pub use prober::Prober;
-pub(crate) use session::Session;
+pub(crate) use session::{Question, Session};

@@ -92,6 +92,15 @@ impl Prober {
         self.restarted()
     }
 
+    /// The same prober with one tool in place of its toolchains.
+    pub(crate) fn with_only(&self, tool: &Tool) -> Self {
+        Self {
+            specs: Vec::new(),
+            ..self.clone()
+        }
+        .toolchain(tool.path())
+    }
+
     /// Uses another target database than the built-in one.
     pub fn targets(self, targets: Targets) -> Self {
         Self {

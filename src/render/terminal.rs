@@ -62,6 +62,18 @@ impl Terminal {
         self.out.push('\n');
     }
 
+    pub(crate) fn line(&mut self, style: Style, text: &str) {
+        self.put(style, text);
+        self.end_line();
+    }
+
+    /// Each line of `text` after `indent`, with its spaces and tabs as they are.
+    pub(crate) fn verbatim(&mut self, indent: &str, text: &str) {
+        for line in escape::lines(text).lines() {
+            self.out.extend([indent, line, "\n"]);
+        }
+    }
+
     /// `lead`, then `text` wrapped at spaces and indented to where it began.
     pub(crate) fn paragraph(&mut self, style: Style, lead: &str, text: &str) {
         let indent = width_of(lead);

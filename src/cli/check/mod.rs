@@ -1,0 +1,155 @@
+mod findings;
+
+use crate::Outcome;
+use crate::options::{TargetOptions, ToolOptions};
+use crate::output::{self, OutputOptions};
+use asmcaps::{Catalogue, Config, Error, Format, Lang, Matrix, Probe, Result, Row};
+use findings::Findings;
+use std::path::PathBuf;
+
+/// Say whether a snippet or kernel assembles, on which targets, and which lines fail
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  asmcaps check -e 'v_mov_b64 v[0:1], 0' --target gfx90a,gfx942
+  asmcaps check kernel.s -I include -D TILE=16 --target 'gfx11*'")]
+pub struct Check {
+    /// Files to check; - or none is standard input
+    files: Vec<PathBuf>,
+    /// Check this text; each use adds a line
+    #[arg(short = 'e', long, value_name = "TEXT", allow_hyphen_values = true)]
+    text: Vec<String>,
+    /// The language [default: by the file's name, or the targets' assembly language]
+    #[arg(long)]
+    lang: Option<Lang>,
+    /// Link a bitcode library: a path, or libdevice
+    #[arg(long, value_name = "LIBRARY")]
+    link: Vec<PathBuf>,
+    /// Save what the tool made of the one input for the one target, such as its PTX
+    #[arg(long, value_name = "FILE")]
+    save_output: Option<PathBuf>,
+    /// Also record the canonical text and bytes
+    #[arg(long)]
+    encodings: bool,
+    /// Do not try other flags, toolchains and targets to find where a failing line works
+    #[arg(long)]
+    no_hints: bool,
+    #[command(flatten)]
+    targets: TargetOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+impl Check {
+    pub fn run(self) -> Result<Outcome> {
+        let prober = self
+            .tools
+            .prober(self.targets.database()?)?
+            .encodings(self.encodings);
+        let configs = self.targets.configs(&prober)?;
+        let inputs = self.inputs(&configs)?;
+        if self.save_output.is_some() && (inputs.len() > 1 || configs.len() > 1) {
+            return Err(Error::Invalid(
+                "--save-output needs one input and one target".into(),
+            ));
+        }
+        let mut catalogue = Catalogue::default();
+        catalogue.add(inputs)?;
+        let matrix = prober.probe(&catalogue, &configs)?;
+        let inputs = catalogue.probes();
+
+        let mut outcome = Outcome::Yes;
+        for input in &inputs {
+            let mut failures = Vec::new();
+            for row in rows_for(input, &matrix)? {
+                match row.supports(input.id()) {
+                    Ok(supported) => outcome = outcome.max(supported.into()),
+                    Err(error) => failures.push(error),
+                }
+            }
+            outcome = failures
+                .iter()
+                .map(output::complain)
+                .fold(outcome, Outcome::max);
+        }
+        if self.output.format() == Format::Table {
+            let color = self.output.render_options(true).color;
+            let mut findings = Findings::new(&matrix, color);
+            if !self.no_hints {
+                findings = findings.with_hints(&prober, &configs);
+            }
+            self.output.write(
+                inputs
+                    .iter()
+                    .map(|input| findings.describe(input))
+                    .collect::<String>(),
+            )?;
+            matrix.notes.iter().for_each(output::note);
+        } else {
+            // Any error has been shown above.
+            self.output.show(&matrix, true).or_else(|error| {
+                if matrix.has_errors() {
+                    Ok(())
+                } else {
+                    Err(error)
+                }
+            })?;
+        }
+        if let Some(file) = self.save_output.filter(|_| outcome == Outcome::Yes) {
+            output::write(Some(&file), prober.output(&inputs[0], &configs[0])?)?;
+        }
+        Ok(outcome)
+    }
+
+    fn inputs(&self, configs: &[Config]) -> Result<Vec<Probe>> {
+        let unnamed = self.lang.unwrap_or(configs[0].target().family.main_lang());
+        let stdin = || {
+            Ok(Probe::from_text(
+                "<stdin>",
+                unnamed,
+                crate::progress::aside(|| asmcaps::read_source_from(std::io::stdin(), "<stdin>"))?,
+            ))
+        };
+        let mut inputs = Vec::new();
+        if !self.text.is_empty() {
+            inputs.push(Probe::from_text("<text>", unnamed, self.text.join("\n")));
+        }
+        for file in &self.files {
+            inputs.push(if file == "-" {
+                stdin()?
+            } else {
+                Probe::from_file(file, self.lang.or(Lang::of_file(file)).or(Some(unnamed)))?
+            });
+        }
+        if inputs.is_empty() {
+            if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+                return Err(Error::Invalid(
+                    "nothing to check: give a file, or -e TEXT".into(),
+                ));
+            }
+            inputs.push(stdin()?);
+        }
+        inputs
+            .into_iter()
+            .map(|input| input.with_libraries(&self.link))
+            .collect()
+    }
+}
+
+/// The rows of the input's family. There has to be one, or nothing was checked.
+fn rows_for<'a>(input: &Probe, matrix: &'a Matrix) -> Result<Vec<&'a Row>> {
+    let rows: Vec<&Row> = matrix
+        .configs
+        .iter()
+        .filter(|row| input.applies_to(row.family))
+        .collect();
+    if rows.is_empty() {
+        return Err(Error::Invalid(format!(
+            "{} is {}, which none of the targets takes",
+            input.id(),
+            input.lang()
+        )));
+    }
+    Ok(rows)
+}

@@ -1,0 +1,60 @@
+use crate::Outcome;
+use crate::options::{ProbeOptions, TargetOptions, ToolOptions};
+use crate::output::OutputOptions;
+use asmcaps::{Explanation, Invocation, Result, Status};
+
+/// Say why a probe has its answer: the snippet, a command to paste, and where it does work
+///
+/// Exit status: 0 supported, 1 unsupported, 2 no verdict or an alias that means something else.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  asmcaps explain dpp.row_share --target gfx942
+  asmcaps explain waitcnt.lgkmcnt_max --target gfx1030 --format markdown")]
+pub struct Explain {
+    /// A probe's id
+    id: String,
+    #[command(flatten)]
+    targets: TargetOptions,
+    #[command(flatten)]
+    probes: ProbeOptions,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    tools: ToolOptions,
+}
+
+impl Explain {
+    pub fn run(self) -> Result<Outcome> {
+        let prober = self.tools.prober(self.targets.database()?)?;
+        let catalogue = self.probes.catalogue()?;
+        let probe = catalogue.get(&self.id)?;
+        let files = self.targets.targets_file.iter();
+        let invocation = Invocation {
+            program: std::env::args_os()
+                .next()
+                .map_or("asmcaps".into(), |path| path.to_string_lossy().into()),
+            options: files
+                .map(|file| format!("--targets-file={}", file.display()))
+                .collect(),
+        };
+        let explanations = prober.explain(
+            &probe,
+            &self.targets.configs(&prober)?,
+            &catalogue,
+            &invocation,
+        )?;
+        self.output.write(Explanation::render_all(
+            &explanations,
+            self.output.format(),
+            &self.output.render_options(true),
+        )?)?;
+        let outcomes = explanations
+            .iter()
+            .map(|Explanation { cell, .. }| match cell.status {
+                Status::Supported if cell.use_instead.is_none() => Outcome::Yes,
+                Status::Unsupported => Outcome::No,
+                _ => Outcome::CouldNotTell,
+            });
+        Ok(outcomes.max().unwrap_or(Outcome::CouldNotTell))
+    }
+}

@@ -1,0 +1,260 @@
+//! From what a user names to the two matrices that are compared.
+
+use crate::{Catalogue, Config, Error, Family, Flags, Matrix, Probe, Prober, Result, Targets};
+use indexmap::IndexSet;
+use std::path::Path;
+use std::sync::Arc;
+use wildmatch::WildMatch;
+
+/// One side of a comparison.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Side {
+    /// A matrix that was saved earlier.
+    Saved(Matrix),
+    /// One config, to compare with another.
+    Target(Config),
+    /// A toolchain, as for [`Prober::toolchain`].
+    Toolchain(String),
+    /// The prober's own toolchains.
+    Current,
+}
+
+/// What a comparison covers.
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// The probes for a side that is not saved.
+    pub catalogue: Catalogue,
+    /// Globs that select probes on both sides. With none, all are taken.
+    pub only: Vec<String>,
+    /// A target list. With none, it is the saved side's configs, or else the current targets.
+    pub targets: Option<String>,
+    /// The flags for `targets`.
+    pub flags: Flags,
+}
+
+impl Side {
+    /// Reads `text` as a saved matrix if it is a data file, then as a target, then as a toolchain.
+    pub fn parse(text: &str, targets: &Targets, flags: &Flags) -> Result<Self> {
+        let path = Path::new(text);
+        let is_tool = path.is_dir()
+            || which::which(text).is_ok()
+            || text.contains(".so")
+            || text.ends_with(".dylib");
+        if text.ends_with(".json") || (path.exists() && !is_tool) {
+            return Matrix::load(path).map(Self::Saved);
+        }
+        match targets.select(text, flags) {
+            Ok(mut configs) if configs.len() == 1 => Ok(Self::Target(configs.remove(0))),
+            Ok(configs) => Err(Error::Invalid(format!(
+                "`{text}` names {} configs, and a side is one",
+                configs.len()
+            ))),
+            Err(_)
+                if is_tool
+                    || text.contains('/')
+                    || crate::toolchain::KINDS
+                        .iter()
+                        .any(|kind| kind.is_file_name(text))
+                    || text == "rustc" =>
+            {
+                Ok(Self::Toolchain(text.into()))
+            }
+            Err(Error::Unknown {
+                what: "target",
+                name,
+                nearest,
+            }) => Err(Error::Unknown {
+                what: "file, target or toolchain",
+                name,
+                nearest,
+            }),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn saved(&self) -> Option<&Matrix> {
+        if let Self::Saved(matrix) = self {
+            Some(matrix)
+        } else {
+            None
+        }
+    }
+}
+
+impl Prober {
+    /// The matrix of each side, with encodings, ready for [`Diff::new`](super::Diff::new).
+    pub fn both_sides(&self, sides: &[Side; 2], scope: &Scope) -> Result<[Matrix; 2]> {
+        let probers = sides.each_ref().map(|side| match side {
+            Side::Toolchain(spec) => self.clone().toolchain(spec).encodings(true),
+            _ => self.clone().encodings(true),
+        });
+        let saved = sides.each_ref().map(|side| {
+            side.saved()
+                .map(|matrix| scope.narrow(matrix, self))
+                .transpose()
+        });
+        let [before, after] = saved;
+        let (baseline, is_before) = match [before?, after?] {
+            [Some(before), Some(after)] => return Ok([before, after]),
+            [before, after] => {
+                let is_before = before.is_some();
+                (before.or(after), is_before)
+            }
+        };
+        let configs = match (sides, &baseline) {
+            ([Side::Target(before), Side::Target(after)], _) => {
+                let probes = scope.probes()?;
+                let side = |config: &Config| {
+                    one_row(probers[0].probe(&probes, std::slice::from_ref(config))?)
+                };
+                return Ok([side(before)?, side(after)?]);
+            }
+            ([Side::Target(config), _] | [_, Side::Target(config)], _) => {
+                return Err(Error::Invalid(format!(
+                    "{config} is a target, so the other side has to be one; to narrow a comparison, give --target {config}"
+                )));
+            }
+            (_, Some(baseline)) => {
+                let names: IndexSet<&str> = baseline
+                    .configs
+                    .iter()
+                    .map(|row| row.name.as_str())
+                    .collect();
+                self.configs(&Vec::from_iter(names).join(","), &Flags::default())?
+            }
+            (_, None) => {
+                probers[1].configs(scope.targets.as_deref().unwrap_or("current"), &scope.flags)?
+            }
+        };
+        let Some(baseline) = baseline else {
+            let (probes, configs) = where_tools_differ(&probers, scope.probes()?, configs)?;
+            return Ok([
+                probers[0].probe(&probes, &configs)?,
+                probers[1].probe(&probes, &configs)?,
+            ]);
+        };
+        let ids = ids(&baseline);
+        let probes = scope
+            .catalogue
+            .probes()
+            .into_iter()
+            .filter(|probe| ids.contains(probe.id()));
+        let probes: Vec<_> = probes.collect();
+        if probes.is_empty() {
+            return Err(Error::Invalid("the catalogue has none of the saved matrix's probes; give --probes, or --isa for a census".into()));
+        }
+        let live =
+            probers[usize::from(is_before)].probe(&Catalogue::from_iter(probes), &configs)?;
+        Ok(if is_before {
+            [baseline, live]
+        } else {
+            [live, baseline]
+        })
+    }
+}
+
+impl Scope {
+    fn probes(&self) -> Result<Catalogue> {
+        if self.only.is_empty() {
+            Ok(self.catalogue.clone())
+        } else {
+            self.catalogue.only(&self.only)
+        }
+    }
+
+    /// The part of a matrix that is in scope.
+    fn narrow(&self, matrix: &Matrix, prober: &Prober) -> Result<Matrix> {
+        let mut matrix = matrix.clone();
+        if let Some(list) = &self.targets {
+            let names: Vec<String> = prober
+                .target_database()
+                .select(list, &self.flags)?
+                .iter()
+                .map(Config::name)
+                .collect();
+            matrix.configs.retain(|row| names.contains(&row.name));
+        }
+        if matrix.configs.is_empty() {
+            return Err(Error::Invalid(format!(
+                "the saved matrix has no config of {}",
+                self.targets.as_deref().unwrap_or("any target")
+            )));
+        }
+        if !self.only.is_empty() {
+            // As in a catalogue, a subject stands for its probes.
+            let globs: Vec<_> = self
+                .only
+                .iter()
+                .flat_map(|glob| [WildMatch::new(glob), WildMatch::new(&format!("{glob}.*"))])
+                .collect();
+            let is_selected = |id: &str| globs.iter().any(|glob| glob.matches(id));
+            if !ids(&matrix).iter().any(|id| is_selected(id)) {
+                return Err(Error::unknown("probe", &self.only[0], ids(&matrix)));
+            }
+            matrix
+                .configs
+                .iter_mut()
+                .for_each(|row| row.results.retain(|id, _| is_selected(id)));
+        }
+        Ok(matrix)
+    }
+}
+
+fn ids(matrix: &Matrix) -> IndexSet<&str> {
+    matrix
+        .configs
+        .iter()
+        .flat_map(|row| row.results.keys())
+        .map(|id| &**id)
+        .collect()
+}
+
+fn one_row(matrix: Matrix) -> Result<Matrix> {
+    match &matrix.configs[..] {
+        [row] => row.ensure_ok().map(|()| matrix.clone()),
+        _ => Err(Error::Invalid(
+            "two targets are compared with one toolchain; name just one".into(),
+        )),
+    }
+}
+
+/// Leaves out what both sides would put to the same tool, such as PTX when two clangs are compared.
+fn where_tools_differ(
+    probers: &[Prober; 2],
+    catalogue: Catalogue,
+    configs: Vec<Config>,
+) -> Result<(Catalogue, Vec<Config>)> {
+    for prober in probers {
+        prober.toolchains().named()?;
+    }
+    let mut known = std::collections::HashMap::new();
+    let mut differs = |probe: &Probe, family: Family| {
+        probe.applies_to(family)
+            && *known.entry((probe.lang, family)).or_insert_with(|| {
+                let [before, after] = probers.each_ref().map(|prober| {
+                    prober
+                        .tool(probe.lang, family)
+                        .ok()
+                        .map(|tool| tool.identity)
+                });
+                before != after
+            })
+    };
+    let mut probes: Vec<Arc<Probe>> = catalogue.probes();
+    let mut kept = configs.clone();
+    kept.retain(|config| {
+        probes
+            .iter()
+            .any(|probe| differs(probe, config.target().family))
+    });
+    probes.retain(|probe| {
+        kept.iter()
+            .any(|config| differs(probe, config.target().family))
+    });
+    Ok(if kept.is_empty() {
+        (catalogue, configs)
+    } else {
+        (Catalogue::from_iter(probes), kept)
+    })
+}
