@@ -1,12 +1,10 @@
 //! What the tools that write PTX have in common: its version, and what is done to it afterwards.
 
 use super::{ConfigFault, Job, Output, Run, Tool, llvm_ir, version_numbers};
+pub(crate) use crate::lang::ptx::NEWEST_PTX;
 use std::collections::BTreeMap;
 
 pub(crate) const TRIPLE: &str = "nvptx64-nvidia-cuda";
-
-/// The key in a tool's details for the newest PTX version that it knows.
-pub(crate) const NEWEST_PTX: &str = "newest_ptx";
 
 /// LLVM's counterparts of libNVVM's `-prec-div=0 -prec-sqrt=0 -fma=1`.
 pub(crate) const FAST_MATH_OPTIONS: [&str; 3] = [

@@ -41,6 +41,10 @@ impl Kind for Ptxas {
         version_after(rest, ", V")
     }
 
+    fn companions(&self, path: &Path) -> Vec<PathBuf> {
+        super::libnvvm::beside(path).into_iter().collect()
+    }
+
     fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
         (lang == Lang::Ptx).then_some(Fit::Native)
     }
