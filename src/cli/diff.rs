@@ -11,12 +11,16 @@ use std::path::PathBuf;
 #[command(after_help = "Examples:
   asmcaps diff gfx942 gfx950
   asmcaps diff clang-19 clang-22 --target 'gfx11*'
+  asmcaps diff gfx1100 gfx1201 --isa --only 'v_wmma*'
   asmcaps diff matrix.json --fail-on loss")]
 pub struct Diff {
     /// A saved matrix, a toolchain or a target
     before: String,
     /// The same [default: the toolchain in use]
     after: Option<String>,
+    /// Compare every AMD instruction that the toolchain has, in place of the catalogue
+    #[arg(long)]
+    isa: bool,
     /// Which differences give exit status 1
     #[arg(long, value_name = "WHAT", default_value = "change")]
     fail_on: Failure,
@@ -67,6 +71,7 @@ impl Diff {
                 ..self.probes.clone()
             }
             .catalogue()?,
+            census: self.isa,
             only: self.probes.only,
             targets: self
                 .targets

@@ -9,9 +9,10 @@ use asmcaps::{Explanation, Invocation, Result, Status};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   asmcaps explain dpp.row_share --target gfx942
+  asmcaps explain v_pk_add_f32 --target gfx1100
   asmcaps explain waitcnt.lgkmcnt_max --target gfx1030 --format markdown")]
 pub struct Explain {
-    /// A probe's id
+    /// A probe's id, or an AMD mnemonic
     id: String,
     #[command(flatten)]
     targets: TargetOptions,
@@ -27,7 +28,6 @@ impl Explain {
     pub fn run(self) -> Result<Outcome> {
         let prober = self.tools.prober(self.targets.database()?)?;
         let catalogue = self.probes.catalogue()?;
-        let probe = catalogue.get(&self.id)?;
         let files = self.targets.targets_file.iter();
         let invocation = Invocation {
             program: std::env::args_os()
@@ -38,7 +38,7 @@ impl Explain {
                 .collect(),
         };
         let explanations = prober.explain(
-            &probe,
+            &self.id,
             &self.targets.configs(&prober)?,
             &catalogue,
             &invocation,

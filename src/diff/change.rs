@@ -18,6 +18,8 @@ pub enum ChangeKind {
     Limit,
     /// Another variant wins.
     Variant,
+    /// A mnemonic has other forms, such as DPP or SDWA.
+    Forms,
     /// The same text gives different bytes.
     Encoding,
 }
@@ -67,6 +69,12 @@ impl<'a> Change<'a> {
                     ),
                     (ChangeKind::Limit, before.value != after.value),
                     (ChangeKind::Variant, before.variant != after.variant),
+                    (
+                        ChangeKind::Forms,
+                        before.forms != after.forms
+                            && !before.forms.is_empty()
+                            && !after.forms.is_empty(),
+                    ),
                     (ChangeKind::Encoding, is_same_text && has_other_bytes),
                 ];
                 tests
@@ -88,13 +96,18 @@ impl<'a> Change<'a> {
             .collect()
     }
 
-    /// Whether code that worked before may not after: it is rejected, its limit fell, or it
-    /// became an alias with another meaning.
+    /// Whether code that worked before may not after: it is rejected, its limit fell, it lost
+    /// a form, or it became an alias with another meaning.
     pub fn is_loss(&self) -> bool {
         match self.kind {
             ChangeKind::Lost => true,
             ChangeKind::Meaning => self.after.use_instead.is_some(),
             ChangeKind::Limit => self.after.value < self.before.value,
+            ChangeKind::Forms => self
+                .before
+                .forms
+                .iter()
+                .any(|form| !self.after.forms.contains(form)),
             ChangeKind::Gained | ChangeKind::Variant | ChangeKind::Encoding => false,
         }
     }
@@ -117,9 +130,10 @@ impl<'a> Change<'a> {
                 format!("an alias{of} that means something else; use {operation}")
             }
             (ChangeKind::Meaning, None) => "no longer an alias".into(),
-            (ChangeKind::Gained, None) => after
-                .value
-                .map_or(String::new(), |value| format!("up to {value}")),
+            (ChangeKind::Gained, None) => match (&after.alias_of, after.value) {
+                (Some(mnemonic), _) => format!("an alias of {mnemonic}"),
+                (_, value) => value.map_or(String::new(), |value| format!("up to {value}")),
+            },
             (ChangeKind::Lost, _) => after
                 .diagnostic
                 .as_deref()
@@ -128,6 +142,7 @@ impl<'a> Change<'a> {
                 .into(),
             (ChangeKind::Limit, _) => arrow(|cell| cell.value.map(|value| value.to_string())),
             (ChangeKind::Variant, _) => arrow(|cell| cell.variant.as_deref().map(str::to_owned)),
+            (ChangeKind::Forms, _) => arrow(|cell| Some(cell.forms.join(","))),
             (ChangeKind::Encoding, _) => arrow(|cell| cell.encoding.as_deref().map(str::to_owned)),
         }
     }
@@ -141,6 +156,7 @@ impl ChangeKind {
             Self::Meaning => "Changed meaning",
             Self::Limit => "Changed limit",
             Self::Variant => "Changed variant",
+            Self::Forms => "Changed forms",
             Self::Encoding => "Same text, different bytes",
         }
     }

@@ -25,6 +25,8 @@ pub enum Side {
 pub struct Scope {
     /// The probes for a side that is not saved.
     pub catalogue: Catalogue,
+    /// Whether to take a [census](Prober::census) in place of the catalogue.
+    pub census: bool,
     /// Globs that select probes on both sides. With none, all are taken.
     pub only: Vec<String>,
     /// A target list. With none, it is the saved side's configs, or else the current targets.
@@ -72,95 +74,87 @@ impl Side {
             Err(error) => Err(error),
         }
     }
-
-    fn saved(&self) -> Option<&Matrix> {
-        if let Self::Saved(matrix) = self {
-            Some(matrix)
-        } else {
-            None
-        }
-    }
 }
 
 impl Prober {
     /// The matrix of each side, with encodings, ready for [`Diff::new`](super::Diff::new).
     pub fn both_sides(&self, sides: &[Side; 2], scope: &Scope) -> Result<[Matrix; 2]> {
-        let probers = sides.each_ref().map(|side| match side {
+        let [first, second] = sides.each_ref().map(|side| match side {
             Side::Toolchain(spec) => self.clone().toolchain(spec).encodings(true),
             _ => self.clone().encodings(true),
         });
-        let saved = sides.each_ref().map(|side| {
-            side.saved()
-                .map(|matrix| scope.narrow(matrix, self))
-                .transpose()
-        });
-        let [before, after] = saved;
-        let (baseline, is_before) = match [before?, after?] {
-            [Some(before), Some(after)] => return Ok([before, after]),
-            [before, after] => {
-                let is_before = before.is_some();
-                (before.or(after), is_before)
+        match sides {
+            [Side::Target(before), Side::Target(after)] => {
+                let configs = [before, after].map(std::slice::from_ref);
+                let [before, after] =
+                    scope.ask_both([&first, &second], configs, &scope.probes()?)?;
+                Ok([one_row(before)?, one_row(after)?])
             }
-        };
-        let configs = match (sides, &baseline) {
-            ([Side::Target(before), Side::Target(after)], _) => {
-                let probes = scope.probes()?;
-                let side = |config: &Config| {
-                    one_row(probers[0].probe(&probes, std::slice::from_ref(config))?)
-                };
-                return Ok([side(before)?, side(after)?]);
+            [Side::Target(config), _] | [_, Side::Target(config)] => Err(Error::Invalid(format!(
+                "{config} is a target, so the other side has to be one; to narrow a comparison, give --target {config}"
+            ))),
+            [Side::Saved(before), Side::Saved(after)] => {
+                Ok([scope.narrow(before, self)?, scope.narrow(after, self)?])
             }
-            ([Side::Target(config), _] | [_, Side::Target(config)], _) => {
-                return Err(Error::Invalid(format!(
-                    "{config} is a target, so the other side has to be one; to narrow a comparison, give --target {config}"
-                )));
+            [Side::Saved(before), _] => scope.ask_again(before, &second),
+            [_, Side::Saved(after)] => scope
+                .ask_again(after, &first)
+                .map(|[saved, live]| [live, saved]),
+            _ => {
+                let configs =
+                    second.configs(scope.targets.as_deref().unwrap_or("current"), &scope.flags)?;
+                let (probes, configs) =
+                    where_tools_differ([&first, &second], scope.probes()?, configs)?;
+                scope.ask_both([&first, &second], [&configs, &configs], &probes)
             }
-            (_, Some(baseline)) => {
-                let names: IndexSet<&str> = baseline
-                    .configs
-                    .iter()
-                    .map(|row| row.name.as_str())
-                    .collect();
-                self.configs(&Vec::from_iter(names).join(","), &Flags::default())?
-            }
-            (_, None) => {
-                probers[1].configs(scope.targets.as_deref().unwrap_or("current"), &scope.flags)?
-            }
-        };
-        let Some(baseline) = baseline else {
-            let (probes, configs) = where_tools_differ(&probers, scope.probes()?, configs)?;
-            return Ok([
-                probers[0].probe(&probes, &configs)?,
-                probers[1].probe(&probes, &configs)?,
-            ]);
-        };
-        let ids = ids(&baseline);
-        let probes = scope
-            .catalogue
-            .probes()
-            .into_iter()
-            .filter(|probe| ids.contains(probe.id()));
-        let probes: Vec<_> = probes.collect();
-        if probes.is_empty() {
-            return Err(Error::Invalid("the catalogue has none of the saved matrix's probes; give --probes, or --isa for a census".into()));
         }
-        let live =
-            probers[usize::from(is_before)].probe(&Catalogue::from_iter(probes), &configs)?;
-        Ok(if is_before {
-            [baseline, live]
-        } else {
-            [live, baseline]
-        })
     }
 }
 
 impl Scope {
     fn probes(&self) -> Result<Catalogue> {
-        if self.only.is_empty() {
+        if self.only.is_empty() || self.census {
             Ok(self.catalogue.clone())
         } else {
             self.catalogue.only(&self.only)
         }
+    }
+
+    fn ask_both(
+        &self,
+        [first, second]: [&Prober; 2],
+        configs: [&[Config]; 2],
+        probes: &Catalogue,
+    ) -> Result<[Matrix; 2]> {
+        if !self.census {
+            return Ok([
+                first.probe(probes, configs[0])?,
+                second.probe(probes, configs[1])?,
+            ]);
+        }
+        // Each side is asked about what only the other has, since a missing cell proves nothing.
+        let after = second.census_beside(
+            configs[1],
+            &self.only,
+            &first.census(configs[0], &self.only)?,
+        )?;
+        Ok([first.census_beside(configs[0], &self.only, &after)?, after])
+    }
+
+    /// A saved matrix, and today's answers to its questions.
+    fn ask_again(&self, saved: &Matrix, prober: &Prober) -> Result<[Matrix; 2]> {
+        let saved = self.narrow(saved, prober)?;
+        let names: Vec<&str> = saved.configs.iter().map(|row| row.name.as_str()).collect();
+        let configs = prober.configs(&names.join(","), &Flags::default())?;
+        let ids = ids(&saved);
+        let mut probes = self.catalogue.probes();
+        probes.retain(|probe| ids.contains(probe.id()));
+        let live = match probes[..] {
+            _ if self.census => prober.census_beside(&configs, &self.only, &saved)?,
+            [] => return Err(Error::Invalid("the catalogue has none of the saved matrix's probes; give --probes, or --isa for a census".into())),
+            _ => prober.probe(&Catalogue::from_iter(probes), &configs)?,
+        };
+        Ok([saved, live])
     }
 
     /// The part of a matrix that is in scope.
@@ -211,17 +205,18 @@ fn ids(matrix: &Matrix) -> IndexSet<&str> {
 }
 
 fn one_row(matrix: Matrix) -> Result<Matrix> {
-    match &matrix.configs[..] {
-        [row] => row.ensure_ok().map(|()| matrix.clone()),
-        _ => Err(Error::Invalid(
+    let [row] = &matrix.configs[..] else {
+        return Err(Error::Invalid(
             "two targets are compared with one toolchain; name just one".into(),
-        )),
-    }
+        ));
+    };
+    row.ensure_ok()?;
+    Ok(matrix)
 }
 
 /// Leaves out what both sides would put to the same tool, such as PTX when two clangs are compared.
 fn where_tools_differ(
-    probers: &[Prober; 2],
+    probers: [&Prober; 2],
     catalogue: Catalogue,
     configs: Vec<Config>,
 ) -> Result<(Catalogue, Vec<Config>)> {
@@ -232,7 +227,7 @@ fn where_tools_differ(
     let mut differs = |probe: &Probe, family: Family| {
         probe.applies_to(family)
             && *known.entry((probe.lang, family)).or_insert_with(|| {
-                let [before, after] = probers.each_ref().map(|prober| {
+                let [before, after] = probers.map(|prober| {
                     prober
                         .tool(probe.lang, family)
                         .ok()

@@ -2,7 +2,6 @@
 
 use super::shell;
 use crate::engine::Session;
-use crate::sys::Command;
 use crate::toolchain::{Job, Want};
 use crate::{Probe, Status};
 
@@ -39,18 +38,6 @@ impl<'a> Commands<'a> {
         }
     }
 
-    /// The tool's own command if its exit status gives `status`, or else an `asmcaps check` line.
-    pub(super) fn verdict(&self, source: &str, status: Status) -> Option<String> {
-        // To `check`, an argument that the tool refuses is a failure of the tool.
-        let can_check = self.probe.args.is_empty() || status == Status::Supported;
-        self.tool(source, status)
-            .or_else(|| can_check.then(|| self.check(source, &[])))
-    }
-
-    pub(super) fn output(&self, source: &str) -> String {
-        self.check(source, &["--save-output", "-"])
-    }
-
     pub(super) fn query(&self) -> String {
         let mut words = vec![self.probe.id.to_string()];
         if self.probe.place.folder.is_some() {
@@ -59,8 +46,9 @@ impl<'a> Commands<'a> {
         self.asmcaps("query", words, &[])
     }
 
-    /// A second tool, or a warning, may have decided the verdict. So the command is tried.
-    fn tool(&self, source: &str, status: Status) -> Option<String> {
+    /// The tool's own command, if its exit status gives `status`. It is tried, since a second tool,
+    /// a pattern or a warning may have decided the verdict.
+    pub(super) fn tool(&self, source: &str, status: Status) -> Option<String> {
         let libraries = self.probe.libraries();
         let job = Job {
             probe_args: &self.probe.args,
@@ -74,7 +62,7 @@ impl<'a> Commands<'a> {
             .map(|word| word.to_string_lossy());
         let input = job.lang.syntax().join(&job, &[source]).text;
         let exits_zero = || {
-            Command::clone(&command)
+            command
                 .run_on(input.as_bytes(), job.options.timeout)
                 .ending
                 .code()
@@ -92,7 +80,7 @@ impl<'a> Commands<'a> {
             .filter(|_| self.job.lang.syntax().reads_files(source))
     }
 
-    fn check(&self, source: &str, options: &[&str]) -> String {
+    pub(super) fn check(&self, source: &str, options: &[&str]) -> String {
         let mut words: Vec<String> = ["-", "--lang", self.job.lang.name()]
             .iter()
             .chain(options)

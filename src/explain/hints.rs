@@ -1,9 +1,10 @@
 //! The nearest place where a rejected snippet works. Every hint is a tool's own answer.
 
 use crate::render::layout::Answer;
-use crate::{Catalogue, Config, Flags, Probe, Prober, Row, Sweep, Tool};
-use indexmap::{IndexMap, IndexSet};
+use crate::{Catalogue, Config, Flags, Lang, Matrix, Probe, Prober, Result, Row, Sweep, Tool};
+use indexmap::IndexSet;
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -70,9 +71,44 @@ impl std::fmt::Display for Hint {
     }
 }
 
+/// What the probes of a search stand for.
+#[derive(Clone, Copy)]
+pub(super) enum Asking<'a> {
+    Snippets,
+    /// The mnemonics that are their ids, with any operands.
+    Mnemonics(&'a Catalogue),
+}
+
+impl Asking<'_> {
+    pub(super) fn matrix(
+        self,
+        prober: &Prober,
+        probes: &[Arc<Probe>],
+        configs: &[Config],
+    ) -> Result<Matrix> {
+        match self {
+            Self::Snippets => prober.probe(&probes.iter().cloned().collect(), configs),
+            Self::Mnemonics(catalogue) => prober.mnemonics(
+                catalogue,
+                &probes.iter().map(|probe| probe.id()).collect::<Vec<_>>(),
+                configs,
+            ),
+        }
+    }
+}
+
+/// A search that starts from one config and its row. A step that fails gives no hint.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub prober: &'a Prober,
+    pub config: &'a Config,
+    pub row: &'a Row,
+    pub asking: Asking<'a>,
+}
+
 impl Prober {
     /// Hints for a checked file or text that `row` rejects. Each is for the whole input, or for the
-    /// line that it comes with. A search that fails gives no hint.
+    /// line that it comes with.
     pub fn hints(
         &self,
         input: &Arc<Probe>,
@@ -95,26 +131,30 @@ impl Prober {
             .filter_map(|number| Some((number, *source.get(number.checked_sub(1)?)?)));
         let (numbers, lines): (Vec<usize>, Vec<&str>) = lines.take(MAX_LINES).unzip();
 
-        let whole = self
-            .nearest(std::slice::from_ref(input), config, row)
-            .remove(0);
-        let mut by_line = self.replacements(&lines, input.lang, config, row, operations);
+        let search = Search {
+            prober: self,
+            config,
+            row,
+            asking: Asking::Snippets,
+        };
+        let whole = search.nearest(std::slice::from_ref(input)).remove(0);
+        let mut by_line = search.replacements(&lines, input.lang, operations);
         let is_fixable = whole
             .iter()
             .any(|hint| !matches!(hint, Hint::Targets { .. }));
-        if !is_fixable && source.len() > 1 {
+        // Only a line of assembly means anything on its own.
+        if !is_fixable && source.len() > 1 && input.lang == Lang::Amdgcn {
             let alone = numbers.iter().zip(&lines).map(|(number, line)| {
                 Arc::new(Probe::from_text(&number.to_string(), input.lang, *line))
             });
             let alone: Vec<_> = alone.collect();
             // A line that passes alone fails because of its neighbours, wherever it is tried.
-            let passes_alone = self.supporters(&alone, std::slice::from_ref(config), Some(row));
-            for ((hints, nearest), here) in by_line
+            for ((hints, nearest), passes) in by_line
                 .iter_mut()
-                .zip(self.nearest(&alone, config, row))
-                .zip(passes_alone)
+                .zip(search.nearest(&alone))
+                .zip(search.work_here(&alone))
             {
-                hints.splice(0..0, nearest.into_iter().filter(|_| here.is_empty()));
+                hints.splice(0..0, nearest.into_iter().filter(|_| !passes));
             }
         }
         let by_line = numbers
@@ -127,17 +167,15 @@ impl Prober {
             .chain(by_line)
             .collect()
     }
+}
 
+impl Search<'_> {
     /// For each probe: another flag or, failing that, another tool and other targets.
-    pub(super) fn nearest(
-        &self,
-        probes: &[Arc<Probe>],
-        config: &Config,
-        row: &Row,
-    ) -> Vec<Vec<Hint>> {
+    pub(super) fn nearest(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
+        let (config, target) = (self.config, self.config.target());
         let neighbours: Vec<Config> = config.neighbours().collect();
         let by_flag = self
-            .supporters(probes, &neighbours, Some(row))
+            .supporters(probes, &neighbours)
             .into_iter()
             .map(|found| flag_hints(config, &found));
         let mut hints: Vec<Vec<Hint>> = by_flag.collect();
@@ -149,12 +187,13 @@ impl Prober {
             return hints;
         };
 
-        for (tool, is_newer) in self.other_tools(first, config, row) {
-            let found =
-                self.with_only(&tool)
-                    .supporters(&probes, std::slice::from_ref(config), None);
-            for (&index, found) in open.iter().zip(found) {
-                if !found.is_empty() && hints[index].is_empty() {
+        for (tool, is_newer) in self.other_tools(first.lang) {
+            let prober = &self.prober.with_only(&tool);
+            for (&index, works) in open
+                .iter()
+                .zip(Search { prober, ..self }.work_here(&probes))
+            {
+                if works && hints[index].is_empty() {
                     hints[index].push(Hint::Toolchain {
                         name: tool.name(),
                         path: tool.path().into(),
@@ -164,17 +203,14 @@ impl Prober {
             }
         }
         let mut others = self
+            .prober
             .target_database()
             .select("current", &Flags::new(Sweep::Waves))
             .unwrap_or_default();
         others.retain(|other| {
-            other.target().family == config.target().family
-                && other.target().name != config.target().name
+            other.target().family == target.family && other.target().name != target.name
         });
-        for (&index, mut found) in open
-            .iter()
-            .zip(self.supporters(&probes, &others, Some(row)))
-        {
+        for (&index, mut found) in open.iter().zip(self.supporters(&probes, &others)) {
             found.dedup_by_key(|other| other.target().name.clone());
             hints[index].extend((!found.is_empty()).then(|| Hint::Targets {
                 configs: found.iter().map(|other| other.name()).collect(),
@@ -183,25 +219,30 @@ impl Prober {
         hints
     }
 
-    /// For each probe, the configs that support it, by the toolchain of `like` if that is given.
-    pub(super) fn supporters<'c>(
-        &self,
-        probes: &[Arc<Probe>],
-        configs: &'c [Config],
-        like: Option<&Row>,
-    ) -> Vec<Vec<&'c Config>> {
-        let matrix = self
-            .probe(&probes.iter().cloned().collect(), configs)
-            .unwrap_or_default();
-        let is_single = matrix
-            .configs
+    pub(super) fn work_here(self, probes: &[Arc<Probe>]) -> Vec<bool> {
+        self.supporters(probes, std::slice::from_ref(self.config))
             .iter()
-            .all(|row| row.toolchain == matrix.configs[0].toolchain);
+            .map(|found| !found.is_empty())
+            .collect()
+    }
+
+    /// For each probe, the configs that support it. Of several toolchains, only the row's counts.
+    fn supporters<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
+        let matrix = self
+            .asking
+            .matrix(self.prober, probes, configs)
+            .unwrap_or_default();
+        let langs: Vec<Lang> = probes.iter().map(|probe| probe.lang).collect();
+        let lineups = self
+            .prober
+            .toolchains()
+            .lineups(self.config.target().family, &langs);
+        let has_rivals = lineups.is_ok_and(|lineups| lineups.len() > 1);
         let rows = || {
             matrix
                 .configs
                 .iter()
-                .filter(|row| is_single || like.is_none_or(|like| like.toolchain == row.toolchain))
+                .filter(|row| !has_rivals || row.toolchain == self.row.toolchain)
         };
         let supporters = |probe: &Arc<Probe>| {
             let supporting = rows().filter(|row| Answer::at(row, &probe.id) == Answer::Yes);
@@ -213,30 +254,24 @@ impl Prober {
     }
 
     /// One installed tool of each other major version: the newer ones first, each nearest first.
-    fn other_tools(&self, probe: &Probe, config: &Config, row: &Row) -> Vec<(Arc<Tool>, bool)> {
-        let candidates = self
-            .candidates()
-            .unwrap_or_default()
-            .into_iter()
-            .filter_map(|candidate| candidate.tool.ok());
+    fn other_tools(self, lang: Lang) -> Vec<(Arc<Tool>, bool)> {
+        let family = self.config.target().family;
+        let candidates = self.prober.candidates().unwrap_or_default().into_iter();
         let tools: Vec<Arc<Tool>> = candidates
-            .filter(|tool| tool.fit(probe.lang, config.target().family).is_some())
+            .filter_map(|candidate| candidate.tool.ok())
             .collect();
         let Some(own) = tools
             .iter()
-            .find(|tool| row.toolchain.starts_with(&tool.name()))
+            .find(|tool| self.row.toolchain.split('#').next() == Some(&tool.name()))
         else {
             return Vec::new();
         };
-        // Versions of different products, such as libNVVM and llc, cannot be ranked.
-        let is_related = |tool: &Tool| {
-            tool.fit(probe.lang, config.target().family)
-                == own.fit(probe.lang, config.target().family)
-        };
-        let mut by_major = IndexMap::new();
+        // A substitute, such as llc for libNVVM, is another product with other version numbers.
+        let is_peer = |tool: &Tool| tool.fit(lang, family) == own.fit(lang, family);
+        let mut by_major = BTreeMap::new();
         for tool in tools
             .iter()
-            .filter(|tool| tool.major() != own.major() && is_related(tool))
+            .filter(|tool| tool.major() != own.major() && is_peer(tool))
         {
             by_major
                 .entry((
@@ -245,7 +280,6 @@ impl Prober {
                 ))
                 .or_insert(tool);
         }
-        by_major.sort_keys();
         by_major
             .into_iter()
             .map(|((is_older, _), tool)| (tool.clone(), !is_older))

@@ -1,23 +1,22 @@
 //! The operations that could stand in for an instruction.
 
-use super::Hint;
-use crate::{Catalogue, Config, Lang, Probe, Prober, Row};
+use super::hints::{Asking, Hint, Search};
+use crate::{Catalogue, Lang, Probe};
 use std::sync::Arc;
 
 /// Modifiers that do not tell one operation from another.
 const INCIDENTAL: [&str; 4] = ["row_mask", "bank_mask", "bound_ctrl", "offset"];
 
-impl Prober {
+impl Search<'_> {
     /// For each text, the operations that work on the config and have a variant which is just that
     /// instruction. A variant of several instructions does something else than any one of them.
     pub(super) fn replacements(
-        &self,
+        self,
         texts: &[&str],
         lang: Lang,
-        config: &Config,
-        row: &Row,
         catalogue: &Catalogue,
     ) -> Vec<Vec<Hint>> {
+        let config = self.config;
         let instructions: Vec<Option<&str>> = texts
             .iter()
             .map(|text| sole_instruction(text, lang))
@@ -50,9 +49,13 @@ impl Prober {
                 (!replaced.is_empty()).then_some((operation, replaced))
             })
             .unzip();
-        let supporters = self.supporters(&operations, std::slice::from_ref(config), Some(row));
-        for ((operation, replaced), here) in operations.iter().zip(replaced).zip(supporters) {
-            for index in replaced.into_iter().filter(|_| !here.is_empty()) {
+        let work = Self {
+            asking: Asking::Snippets,
+            ..self
+        }
+        .work_here(&operations);
+        for ((operation, replaced), works) in operations.iter().zip(replaced).zip(work) {
+            for index in replaced.into_iter().filter(|_| works) {
                 hints[index].push(Hint::Operation {
                     id: operation.id.to_string(),
                     doc: operation.doc.clone(),

@@ -75,6 +75,7 @@ impl Explanation {
             ),
             field("Variant", cell.variant.as_deref()),
             field("Also works", Some(&cell.fallbacks.join(", "))),
+            field("Alias of", cell.alias_of.as_deref()),
             field("Use instead", cell.use_instead.as_deref()),
             field(
                 "Reason",

@@ -45,6 +45,8 @@ function describeCell(probe, column, columns) {
     ...snippets(probe, cell),
     ...section("Diagnostic", diagnostic(cell, column)),
     ...section("Other variants that work", cell.fallbacks?.join(", "), "p"),
+    ...section("Alias of", cell.alias_of),
+    ...section("Forms", cell.forms?.join(", "), "p"),
     ...section("As the tool spells it", cell.text),
     ...section("Encoding", cell.encoding),
     ...section("Toolchain", cell.toolchain ?? column.toolchain, "p"),
