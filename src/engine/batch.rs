@@ -141,6 +141,10 @@ impl Batcher<'_> {
         let mut blamed: Vec<Vec<Blame>> = vec![Vec::new(); batch.len()];
         // An error that belongs to nobody shows that the tool lost its place.
         let mut is_orderly = true;
+        // A compiler that gave up in a function got through those before it. Keeping them apart
+        // saves compiling them again for each later one that it gives up in.
+        let last_function = errors.last().filter(|error| !complete && error.symbol.is_some());
+        let stopped_at = last_function.and_then(|error| owner(joined, error));
         for error in errors {
             match owner(joined, &error) {
                 Some(part) => blamed[part].push(error),
@@ -168,6 +172,9 @@ impl Batcher<'_> {
             } else {
                 again.push(vec![index]);
             }
+        }
+        if let Some(part) = stopped_at {
+            again.push(survivors.split_off(survivors.partition_point(|&index| index < batch[part])));
         }
         again.push(survivors);
         self.solve_all(&again)

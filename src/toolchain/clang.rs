@@ -1,10 +1,11 @@
 //! clang, under any file name, and its assembler.
 
 use super::discovery::{Sighting, files_named_in};
-use super::{Backend, Fit, Job, Kind, Output, Run, Want, clang_compile, llvm};
+use super::{Backend, Fit, Job, Kind, Output, Run, Tool, Want, clang_compile, llvm, nvptx};
 use crate::sys::Command;
 use crate::{Config, Family, Lang};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 pub(crate) struct Clang;
@@ -82,7 +83,7 @@ impl Kind for Clang {
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
-        Box::new(Driver(path.into()))
+        Box::new(Driver(path.into(), OnceLock::new()))
     }
 }
 
@@ -126,7 +127,8 @@ fn is_assembly(lang: Lang) -> bool {
     matches!(lang, Lang::Amdgcn | Lang::AmdgcnCpp)
 }
 
-struct Driver(PathBuf);
+/// The path, and the newest PTX version once that has been asked for.
+struct Driver(PathBuf, OnceLock<Option<String>>);
 
 impl Driver {
     /// Without `-c` clang would link, and a missing linker would look like a rejection.
@@ -264,9 +266,21 @@ impl Backend for Driver {
         }
     }
 
+    /// Not one of its details, which every AMD run would then pay for.
+    fn newest_ptx(&self, _tool: &Tool, timeout: Duration) -> Option<String> {
+        let ask = || {
+            let help = Command::new(&self.0)
+                .arg(format!("--target={}", nvptx::TRIPLE))
+                .args("-Xclang -target-feature -Xclang +help -S -o - -x c -".split(' '));
+            nvptx::details(&help.run(timeout).stderr).remove(nvptx::NEWEST_PTX)
+        };
+        self.1.get_or_init(ask).clone()
+    }
+
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
         let triple = match family {
             Family::Amdgpu => llvm::AMD_TRIPLE,
+            Family::Nvidia => nvptx::TRIPLE,
             _ => return None,
         };
         let finished = Command::new(&self.0)

@@ -1,23 +1,29 @@
 //! clang as the compiler of HIP, CUDA and OpenCL C, with no ROCm or CUDA installation.
 
 use super::clang::{amd_flags, true16_feature};
-use super::{Fit, Job, Output, Run, Want, clang_errors, llvm};
+use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx};
 use crate::lang::device_c::{is_batch, needs_object, undefined_symbol};
 use crate::sys::Command;
 use crate::{Family, Lang};
 use std::path::Path;
 
 /// Whether this release of clang compiles a language for a family.
-pub(super) fn fit(lang: Lang, family: Family, _major: u32) -> Option<Fit> {
-    matches!((lang, family), (Lang::Hip | Lang::Opencl, Family::Amdgpu)).then_some(Fit::Native)
+pub(super) fn fit(lang: Lang, family: Family, major: u32) -> Option<Fit> {
+    let fits = match (lang, family) {
+        (Lang::Hip | Lang::Opencl, Family::Amdgpu) => true,
+        // Before `--cuda-feature`, the PTX version came only from an installed toolkit.
+        (Lang::Cuda, Family::Nvidia) => major >= 15,
+        _ => false,
+    };
+    fits.then_some(Fit::Native)
 }
 
 /// The command that compiles standard input to assembly on standard output.
 pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
     let defines = job.options.defines.iter();
     let mut command = Command::new(clang)
-        .args(target_flags(job)?)
         .args(["-O2", "-S", "-o", "-", "-fno-crash-diagnostics"])
+        .args(target_flags(job)?)
         // A suggested spelling would depend on what else is in the batch.
         .args([
             "-fno-caret-diagnostics",
@@ -49,22 +55,43 @@ pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
 
 /// The flags for the config.
 fn target_flags(job: &Job) -> Result<Vec<String>, String> {
-    let id = job.config.target_id();
+    let (config, id) = (job.config, job.config.target_id());
     let mut flags = vec!["-nogpulib".to_owned()];
-    if job.lang == Lang::Hip {
-        // The compilation unit's id is a digest of the command line.
-        flags.extend(["--cuda-device-only", "-nogpuinc", "-fuse-cuid=none"].map(String::from));
-        flags.push(format!("--offload-arch={id}"));
+    let mut add = |more: &[&str]| flags.extend(more.iter().map(|flag| (*flag).to_owned()));
+    if job.lang == Lang::Opencl {
+        add(&[
+            &format!("--target={}", llvm::AMD_TRIPLE),
+            &format!("-mcpu={id}"),
+        ]);
     } else {
-        flags.extend([
-            format!("--target={}", llvm::AMD_TRIPLE),
-            format!("-mcpu={id}"),
+        // The compilation unit's id would be a digest of the command line.
+        add(&[
+            "--cuda-device-only",
+            "-nogpuinc",
+            "-fuse-cuid=none",
+            &format!("--offload-arch={id}"),
         ]);
     }
-    flags.extend(amd_flags(job.config));
-    if let Some(feature) = true16_feature(job.config) {
-        flags.extend(["-Xclang", "-target-feature", "-Xclang", feature].map(String::from));
+    if job.lang == Lang::Cuda {
+        // The version of a toolkit that happens to be installed would change the code.
+        add(&[
+            "--cuda-path=/nonexistent",
+            &format!("--cuda-feature={}", nvptx::feature(job)?),
+        ]);
     }
+    if config.is_on("fastmath") {
+        add(&["-fgpu-flush-denormals-to-zero"]);
+        nvptx::FAST_MATH_OPTIONS
+            .iter()
+            .for_each(|option| add(&["-mllvm", option]));
+    }
+    if config.is_on("debug") {
+        add(&["-g", "-O0"]);
+    }
+    if let Some(feature) = true16_feature(config) {
+        add(&["-Xclang", "-target-feature", "-Xclang", feature]);
+    }
+    flags.extend(amd_flags(config));
     Ok(flags)
 }
 
@@ -81,7 +108,18 @@ pub(super) fn run(clang: &Path, job: &Job, input: &str) -> Run {
             .run_on(input.as_bytes(), job.options.timeout);
         clang_errors::outcome(job, finished)
     };
-    amd(job, input, compile).unwrap_or_else(|run| run)
+    let run = match job.lang {
+        Lang::Cuda => nvidia(job, compile),
+        _ => amd(job, input, compile),
+    };
+    run.unwrap_or_else(|run| run)
+}
+
+fn nvidia(job: &Job, compile: impl Fn(&[&str]) -> Result<Vec<u8>, Run>) -> Result<Run, Run> {
+    let ptx = compile(&[])?;
+    let ptx = String::from_utf8_lossy(&ptx);
+    require_definitions(&ptx)?;
+    Ok(nvptx::accept(job, &ptx))
 }
 
 fn amd(

@@ -1,6 +1,6 @@
 //! Reads what clang says when it compiles.
 
-use super::{Blame, ConfigFault, Job, Run, llvm};
+use super::{Blame, ConfigFault, Job, Run, llvm, llvm_ir};
 use crate::Diagnostic;
 use crate::lang::device_c::kernel_in;
 use crate::sys::Finished;
@@ -97,7 +97,7 @@ fn message_of(line: &str) -> &str {
 
 /// The back end's refusal of one function. `None` for a crash.
 fn fatal_error(stderr: &str) -> Result<Option<Blame>, Run> {
-    let Some(why) = refusal(stderr) else {
+    let Some(why) = llvm_ir::refusal(stderr) else {
         return Ok(None);
     };
     if why.contains("on code object version") {
@@ -116,13 +116,6 @@ fn fatal_error(stderr: &str) -> Result<Option<Blame>, Run> {
         symbol: function.and_then(kernel_in),
         sure: true,
     }))
-}
-
-fn refusal(stderr: &str) -> Option<String> {
-    let line = stderr
-        .lines()
-        .find_map(|line| line.strip_prefix("fatal error: error in backend: "))?;
-    (line.contains("Cannot select") || line.contains("only available on")).then(|| line.into())
 }
 
 /// The errors in the input. `None` if one is about something else.

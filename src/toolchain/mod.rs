@@ -136,6 +136,11 @@ pub(crate) trait Backend: Any + Send + Sync {
         unreachable!("this kind of tool has no disassembler")
     }
 
+    /// The newest PTX version that it knows. `tool` is the one that this back end belongs to.
+    fn newest_ptx(&self, tool: &Tool, timeout: Duration) -> Option<String> {
+        tool.details(timeout).ok()?.get(nvptx::NEWEST_PTX).cloned()
+    }
+
     /// The second opinion on another tool's output. An object or text that it returns replaces
     /// the first.
     fn confirm(&self, _job: &Job, _output: &Output) -> Run {

@@ -41,12 +41,7 @@ pub(crate) fn version(job: &Job) -> Result<String, String> {
     if let Some(version) = job.config.chosen("ptx") {
         return Ok(version.into());
     }
-    let newest = |tool: &Tool| {
-        tool.details(job.options.timeout)
-            .ok()?
-            .get(NEWEST_PTX)
-            .cloned()
-    };
+    let newest = |tool: &Tool| tool.backend.newest_ptx(tool, job.options.timeout);
     let own = newest(job.tool)
         .ok_or("lists no PTX versions, so it may have been built without the NVPTX back end")?;
     let confirmable = job

@@ -28,6 +28,7 @@ const REFUSED_WORDS: [&str; 14] = [
     "blockIdx",
     "blockDim",
 ];
+const BUILTINS: [&str; 3] = ["__builtin_amdgcn_", "__nvvm_", "__hmma_"];
 const RESERVED_WORDS: [&str; 4] = ["_Float16", "__fp16", "__bf16", "__amdgpu_buffer_rsrc_t"];
 
 fn regex(pattern: &str) -> Regex {
@@ -95,8 +96,7 @@ fn is_contained(text: &str) -> bool {
     {
         return false;
     }
-    let is_builtin =
-        |word: &str| word.starts_with("__builtin_amdgcn_") || word.starts_with("__nvvm_");
+    let is_builtin = |word: &str| BUILTINS.iter().any(|start| word.starts_with(start));
     let mut open = Vec::new();
     let mut previous = "";
     for token in TOKEN.find_iter(text).map(|token| token.as_str()) {
