@@ -143,7 +143,9 @@ impl Batcher<'_> {
         let mut is_orderly = true;
         // A compiler that gave up in a function got through those before it. Keeping them apart
         // saves compiling them again for each later one that it gives up in.
-        let last_function = errors.last().filter(|error| !complete && error.symbol.is_some());
+        let last_function = errors
+            .last()
+            .filter(|error| !complete && error.symbol.is_some());
         let stopped_at = last_function.and_then(|error| owner(joined, error));
         for error in errors {
             match owner(joined, &error) {
@@ -174,7 +176,8 @@ impl Batcher<'_> {
             }
         }
         if let Some(part) = stopped_at {
-            again.push(survivors.split_off(survivors.partition_point(|&index| index < batch[part])));
+            again
+                .push(survivors.split_off(survivors.partition_point(|&index| index < batch[part])));
         }
         again.push(survivors);
         self.solve_all(&again)

@@ -139,8 +139,7 @@ impl Lang {
             Self::NvvmIr => &llvm_ir::NvvmIr,
             Self::Mlir => &mlir::Mlir,
 
-            Self::Opencl => &device_c::Opencl,
-            Self::Hip | Self::Cuda => &device_c::Offload,
+            Self::Opencl | Self::Hip | Self::Cuda => &device_c::DeviceC,
         }
     }
 }

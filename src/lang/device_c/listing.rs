@@ -10,9 +10,17 @@ const PTX_SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"
 /// For each snippet of a batch, the listing that it gives alone: all but its neighbours' functions
 /// and metadata, with its own names and label numbers.
 pub(super) fn split(output: &str, count: usize) -> Vec<String> {
+    // These sum up the whole module, so no snippet gets them.
+    let lines = output.split_inclusive('\n');
+    let output: String = lines
+        .filter(|line| !line.contains(".set amdgpu.max_num_"))
+        .collect();
+    if count == 1 {
+        return vec![output];
+    }
     let mut shares = vec![String::new(); count];
     let mut functions = 0;
-    for piece in pieces(output) {
+    for piece in pieces(&output) {
         let Some(share) = owner(piece).and_then(|index| shares.get_mut(index)) else {
             // Between two functions there is only a change of section.
             if piece.trim() != ".text" || functions == 0 {
@@ -22,8 +30,9 @@ pub(super) fn split(output: &str, count: usize) -> Vec<String> {
         };
         let mut text = restore(piece);
         if piece.contains(FUNCTION_START) {
+            let own = share.matches(FUNCTION_START).count();
             for label in ["func_end", "BB", "__local_depot"] {
-                text = text.replace(&format!("{label}{functions}"), &format!("{label}0"));
+                text = text.replace(&format!("{label}{functions}"), &format!("{label}{own}"));
             }
             functions += 1;
         }

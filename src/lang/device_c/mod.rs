@@ -8,20 +8,28 @@ pub(crate) use listing::undefined_symbol;
 pub(crate) use simple::{is_batch, kernel_in};
 
 use super::{Joined, Language};
-use crate::Lang;
 use crate::toolchain::Job;
+use crate::{Family, Lang};
 use simple::{KERNEL, Simple};
 use std::borrow::Cow;
 
-/// HIP or CUDA, which differ only in their prelude.
-pub(super) struct Offload;
+/// Arguments that start so can bring in macros or declarations, or put line numbers in the output.
+const UNSHAREABLE_ARGUMENTS: [&str; 9] = [
+    "-D", "-i", "-g", "-X", "-Wp", "@", "--config", "--def", "--in",
+];
 
-impl Language for Offload {
-    fn controls(&self, _job: &Job) -> [Cow<'static, str>; 2] {
-        [
-            "__global__ void probe(int *d) { *d = 1; }".into(),
-            "__global__ void probe(int *d) { *d = undeclared; }".into(),
-        ]
+/// All three languages, which differ only in their prelude and in how a kernel is marked.
+pub(super) struct DeviceC;
+
+impl Language for DeviceC {
+    fn controls(&self, job: &Job) -> [Cow<'static, str>; 2] {
+        let start = simple::kernel_start(job.lang);
+        let space = if job.lang == Lang::Opencl {
+            "global "
+        } else {
+            ""
+        };
+        ["1", "undeclared"].map(|value| format!("{start}{space}int *d) {{ *d = {value}; }}").into())
     }
 
     fn comment(&self) -> &'static str {
@@ -29,13 +37,18 @@ impl Language for Offload {
     }
 
     fn batches(&self, job: &Job, sources: &[&str]) -> Vec<Vec<usize>> {
-        // Debug information holds line numbers, and the user's macros and headers could hold anything.
-        let may_share = job.config.flag("debug") != Some("on")
+        let is_unshareable = |arg: &String| {
+            UNSHAREABLE_ARGUMENTS
+                .iter()
+                .any(|start| arg.starts_with(start))
+        };
+        let may_share = job.config.target().family != Family::Spirv
+            && !job.config.is_on("debug")
             && job.options.defines.is_empty()
             && job.libraries.is_empty()
-            && job.extra_args().next().is_none();
+            && !job.extra_args().any(is_unshareable);
         let (shared, alone): (Vec<_>, Vec<_>) = (0..sources.len())
-            .partition(|&index| may_share && Simple::parse(sources[index]).is_some());
+            .partition(|&index| may_share && Simple::parse(job.lang, sources[index]).is_some());
         let shared = (!shared.is_empty()).then_some(shared);
         shared
             .into_iter()
@@ -44,17 +57,22 @@ impl Language for Offload {
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {
-        let prelude = prelude::for_sources(job.lang == Lang::Cuda, sources);
+        let prelude = prelude::for_sources(job.lang, sources);
         if let [source] = sources {
             return Joined::alone(&prelude, source, "");
         }
         let mut joined = Joined::default();
         joined.push_own(&prelude);
         // After an error clang generates no code for later declarations, so it would report one
-        // missing target feature a run. This makes them all one declaration.
-        joined.push_own("extern \"C++\" {");
+        // missing target feature a run. In C++ they can all be one declaration.
+        let (open, close) = if job.lang == Lang::Opencl {
+            ("", "")
+        } else {
+            ("extern \"C++\" {", "}")
+        };
+        joined.push_own(open);
         for (index, source) in sources.iter().enumerate() {
-            let names = Simple::parse(source)
+            let names = Simple::parse(job.lang, source)
                 .map(|simple| simple.names)
                 .unwrap_or_default();
             for name in &names {
@@ -68,35 +86,16 @@ impl Language for Offload {
                 joined.push_own(&format!("#undef {name}"));
             }
         }
-        joined.push_own("}");
+        joined.push_own(close);
         joined
     }
 
     fn split(&self, output: &str, joined: &Joined) -> Vec<String> {
-        match joined.parts.len() {
-            1 => vec![output.into()],
-            count => listing::split(output, count),
-        }
+        listing::split(output, joined.parts.len())
     }
 
     fn restore(&self, message: &str) -> String {
         simple::restore(message)
-    }
-}
-
-/// OpenCL C. Each snippet runs alone.
-pub(super) struct Opencl;
-
-impl Language for Opencl {
-    fn controls(&self, _job: &Job) -> [Cow<'static, str>; 2] {
-        [
-            "kernel void probe(global int *d) { *d = 1; }".into(),
-            "kernel void probe(global int *d) { *d = undeclared; }".into(),
-        ]
-    }
-
-    fn comment(&self) -> &'static str {
-        "//"
     }
 }
 

@@ -1,5 +1,7 @@
 //! The few names of the HIP and CUDA runtime headers that a kernel needs, since neither is installed.
 
+use crate::Lang;
+
 const QUALIFIERS: &str = "\
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
@@ -29,7 +31,10 @@ const INDICES: [(&str, &str, &str); 3] = [
 ];
 
 /// Only the definitions that the sources use, so that a probe's command stays short.
-pub(super) fn for_sources(is_cuda: bool, sources: &[&str]) -> String {
+pub(super) fn for_sources(lang: Lang, sources: &[&str]) -> String {
+    if lang == Lang::Opencl {
+        return String::new();
+    }
     let mentions = |text: &str| sources.iter().any(|source| source.contains(text));
     let is_used =
         |line: &&str| mentions("#include") || line.split(' ').nth(1).is_some_and(mentions);
@@ -48,7 +53,7 @@ pub(super) fn for_sources(is_cuda: bool, sources: &[&str]) -> String {
         prelude += "struct __asmcaps_index { unsigned x, y, z; };\n";
     }
     for (name, hip, cuda) in indices {
-        let read = if is_cuda { cuda } else { hip };
+        let read = if lang == Lang::Cuda { cuda } else { hip };
         let members = ["x", "y", "z"].map(|axis| format!("unsigned({read}{axis}())"));
         prelude += &format!(
             "#define {name} (__asmcaps_index{{{}}})\n",

@@ -36,13 +36,21 @@ fn regex(pattern: &str) -> Regex {
     Regex::new(&pattern).expect("the pattern is valid")
 }
 
+pub(super) fn kernel_start(lang: Lang) -> &'static str {
+    if lang == Lang::Opencl {
+        "kernel void probe("
+    } else {
+        "__global__ void probe("
+    }
+}
+
 pub(super) struct Simple<'a> {
     /// What it declares at the top level. Their form keeps them from being keywords or macros.
     pub names: Vec<&'a str>,
 }
 
 impl<'a> Simple<'a> {
-    pub(super) fn parse(source: &'a str) -> Option<Self> {
+    pub(super) fn parse(lang: Lang, source: &'a str) -> Option<Self> {
         static VECTOR: LazyLock<Regex> = LazyLock::new(|| {
             regex(
                 r"^\s*typedef (?:unsigned )?\w+ ([a-z]+\d+x\d+) __attribute__\(\(ext_vector_type\(\d+\)\)\);",
@@ -54,10 +62,13 @@ impl<'a> Simple<'a> {
             names.push(found.get(1)?.as_str());
             rest = &rest[found.get(0)?.end()..];
         }
-        let kernel = rest.trim().strip_prefix("__global__ void probe(")?;
+        let kernel = rest.trim().strip_prefix(kernel_start(lang))?;
         let (parameters, body) = kernel.strip_suffix('}')?.split_once('{')?;
         let parameters = parameters.trim_end().strip_suffix(')')?;
         let is_simple = !source.contains("asmcaps")
+            && !["local", "constant"]
+                .iter()
+                .any(|space| body.contains(space))
             && is_contained(parameters)
             && is_contained(&without_plain_asm(body));
         is_simple.then_some(Self { names })
@@ -130,7 +141,7 @@ pub(super) fn renamed(name: &str, index: usize) -> String {
 
 /// Whether an input is several snippets that were joined.
 pub(crate) fn is_batch(input: &str) -> bool {
-    input.contains(&format!("\n#define {KERNEL} {}\n", renamed(KERNEL, 0)))
+    input.contains(&format!("#define {KERNEL} {}\n", renamed(KERNEL, 0)))
 }
 
 /// The place in its batch of the snippet whose renamed kernel, mangled or not, `text` holds.
