@@ -1,6 +1,12 @@
-//! Expressions over probes, flags and target facts.
+//! Questions about probes, flags and target facts, answered live or from a saved matrix.
 
+mod evaluate;
 mod expression;
+mod oracle;
+mod saved;
 mod values;
 
+pub use evaluate::Answer;
+pub(crate) use evaluate::evaluate;
 pub(crate) use expression::{Expression, Name};
+pub use oracle::Oracle;

@@ -1,0 +1,66 @@
+use crate::Outcome;
+use crate::options::OracleOptions;
+use crate::output::{self, OutputOptions, columns};
+use asmcaps::{Answer, Error, Format, Result};
+
+/// Give one answer, for scripts: a probe id, a mnemonic, or an expression over them
+///
+/// An expression has and, or, not and comparisons over probes, limits, flags and target facts.
+/// It prints yes, no or the value, and exits 0 if it holds on every target.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  asmcaps query dpp.row_share --target gfx1030
+  asmcaps query waitcnt.lgkmcnt_max --target mi300x
+  asmcaps query 'op.dot4_i32_i8 and lds_bytes >= 65536' --target 'gfx9*' --qualifying")]
+pub struct Query {
+    expression: String,
+    /// Print only the targets on which it holds, and exit 0 if there is any
+    #[arg(long)]
+    qualifying: bool,
+    #[command(flatten)]
+    output: OutputOptions,
+    #[command(flatten)]
+    oracle: OracleOptions,
+}
+
+impl Query {
+    pub fn run(self) -> Result<Outcome> {
+        let (oracle, configs) = self.oracle.open()?;
+        let (mut answers, mut errors) = (Vec::new(), Vec::new());
+        for answer in oracle.query(&self.expression, &configs)? {
+            match answer {
+                Ok(answer) => answers.push(answer),
+                Err(error) => errors.push(error),
+            }
+        }
+        let all_hold = answers.iter().all(|answer| answer.holds);
+        if self.qualifying {
+            answers.retain(|answer| answer.holds);
+        }
+        let text = match self.output.format() {
+            Format::Json => serde_json::to_string_pretty(&answers).expect("answers always serialise") + "\n",
+            Format::Table if self.qualifying => answers.iter().map(|answer| format!("{}\n", answer.config)).collect(),
+            Format::Table if configs.len() == 1 && answers.len() == 1 => output::printable(value(&answers[0])) + "\n",
+            Format::Table => table(&answers),
+            other => return Err(Error::Invalid(format!("`query` writes a table or json, not {other}"))),
+        };
+        if errors.is_empty() || self.output.output.is_none() {
+            self.output.write(text)?;
+        }
+        if let [only] = &answers[..] {
+            only.reasons.iter().filter(|_| !only.holds).for_each(output::note);
+        }
+        let found = if self.qualifying { !answers.is_empty() } else { all_hold };
+        Ok(errors.iter().map(output::complain).fold(found.into(), Outcome::max))
+    }
+}
+
+fn value(answer: &Answer) -> String {
+    answer.value.as_ref().map_or(if answer.holds { "yes" } else { "no" }.into(), ToString::to_string)
+}
+
+fn table(answers: &[Answer]) -> String {
+    let compares = answers.windows(2).any(|pair| pair[0].config == pair[1].config);
+    let toolchain = |answer: &Answer| answer.toolchain.clone().filter(|_| compares).unwrap_or_default();
+    columns(&answers.iter().map(|answer| [answer.config.clone(), value(answer), toolchain(answer)]).collect::<Vec<_>>())
+}

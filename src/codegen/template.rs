@@ -1,0 +1,158 @@
+//! From a template to checked source, and on to a code object.
+
+use super::render::{Renderer, Rendering};
+use crate::toolchain::Want;
+use crate::{Config, Diagnostic, Error, Fact, Lang, Oracle, Probe, Result};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// How many of a tool's errors are quoted.
+const MAX_QUOTED: usize = 10;
+
+/// A kernel with operations and queries in it. docs/generating.md describes the language.
+///
+/// ```
+/// use asmcaps::{Catalogue, Lang, Oracle, Prober, Targets, Template};
+///
+/// let oracle = Oracle::live(Prober::new().toolchain("rustc"), Catalogue::builtin());
+/// let template = Template::from_text("add", Lang::Amdgcn, r#"{{ op.add_u32("v0", "v1", "v2") }}"#);
+/// let generated = oracle.generate(&template, &Targets::builtin().config("gfx1100")?)?;
+/// assert!(generated.source.contains("v_add_nc_u32 v0, v1, v2"));
+/// # Ok::<(), asmcaps::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Template {
+    pub(super) name: String,
+    pub(super) path: Option<PathBuf>,
+    pub(super) source: String,
+    pub(super) lang: Lang,
+    pub(super) values: BTreeMap<String, Fact>,
+    /// The variant to use, by operation id.
+    pub(super) forced: BTreeMap<String, String>,
+    libraries: Vec<PathBuf>,
+}
+
+/// What a template gave for one config.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Generated {
+    /// The source.
+    pub source: String,
+    /// The loadable code object, cubin or SPIR-V module, if it was asked for.
+    pub object: Option<Vec<u8>>,
+    /// The tool that checked the source, or `None` if the answers came from a saved matrix.
+    pub toolchain: Option<String>,
+    /// Each operation that was emitted, with the variants that were.
+    pub variants: BTreeMap<String, BTreeSet<String>>,
+    /// Every file that went into it.
+    pub files: BTreeSet<PathBuf>,
+}
+
+impl Template {
+    /// A template in a file. Its name gives the language unless `lang` does.
+    pub fn from_file(path: impl AsRef<Path>, lang: Option<Lang>) -> Result<Self> {
+        let probe = Probe::from_file(&path, lang)?;
+        Ok(Self { path: Some(path.as_ref().into()), ..Self::from_text(probe.id(), probe.lang, probe.source()) })
+    }
+
+    /// A template in a string. `name` stands for it in errors.
+    pub fn from_text(name: &str, lang: Lang, source: impl Into<String>) -> Self {
+        let (values, forced, libraries) = Default::default();
+        Self { name: name.into(), path: None, source: source.into(), lang, values, forced, libraries }
+    }
+
+    /// Its language.
+    pub fn lang(&self) -> Lang {
+        self.lang
+    }
+
+    /// Gives the template a variable. One that looks like a whole number or a boolean is one.
+    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+        let text = value.to_string();
+        self.values.insert(name.into(), text.parse().map(Fact::Int).or(text.parse().map(Fact::Bool)).unwrap_or(Fact::Text(text)));
+        self
+    }
+
+    /// Uses this variant of an operation and not the best one, as when testing each of them.
+    pub fn variant(mut self, operation: &str, variant: &str) -> Self {
+        self.forced.insert(operation.into(), variant.into());
+        self
+    }
+
+    /// Links a bitcode library: `libdevice`, or a path. Those that its operations need are linked anyway.
+    pub fn link(mut self, library: impl Into<PathBuf>) -> Self {
+        self.libraries.push(library.into());
+        self
+    }
+
+    pub(super) fn file_name(&self) -> std::borrow::Cow<'_, str> {
+        Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy()
+    }
+}
+
+impl Oracle {
+    /// Expands a template for a config, and has the toolchain check the result.
+    ///
+    /// A variant that rejects the template's operands gives way to the next. If none fits, a
+    /// `require` is not met or the toolchain rejects the result, the error is [`Error::Unsupported`].
+    pub fn generate(&self, template: &Template, config: &Config) -> Result<Generated> {
+        self.expand(template, config, Want::Verdict)
+    }
+
+    /// As [`Oracle::generate`], and also assembles and links the result.
+    pub fn compile(&self, template: &Template, config: &Config) -> Result<Generated> {
+        if !self.is_live() {
+            return Err(Error::Invalid("a code object needs a toolchain, and a saved matrix runs none".into()));
+        }
+        self.expand(template, config, Want::Object)
+    }
+
+    fn expand(&self, template: &Template, config: &Config, want: Want) -> Result<Generated> {
+        let (name, lang) = (&template.name, template.lang);
+        if !lang.families().contains(&config.target().family) {
+            return Err(Error::Invalid(format!("{name} is {lang} and does not apply to {config}")));
+        }
+        let mut session = self.is_live().then(|| self.prober.session(config, lang)).transpose()?;
+        let toolchain = session.as_ref().map(|session| session.tool.name());
+        let banner = super::banner(lang, &template.file_name(), config, toolchain.as_deref());
+        let header = session.as_ref().map(|session| lang.syntax().header(&session.job(want)));
+        let renderer = Renderer::new(self, template, config, header)?;
+        loop {
+            let Rendering { text, variants, mut files, libraries } = renderer.render()?;
+            let source = banner.clone() + text.trim_end_matches('\n') + "\n";
+            let mut probe = Probe::from_text(name, lang, &source).with_libraries(template.libraries.iter().chain(&libraries).collect::<BTreeSet<_>>())?;
+            if let Some(path) = &template.path {
+                probe = probe.beside(path);
+            }
+            files.extend(self.prober.files_read_by(&probe));
+            let Some(session) = &mut session else {
+                return Ok(Generated { source, object: None, toolchain, variants, files });
+            };
+            match session.compile(&probe, want)? {
+                Ok(output) => {
+                    let object = (want == Want::Object).then(|| session.link(output.object)).transpose()?;
+                    return Ok(Generated { source, object, toolchain, variants, files });
+                }
+                Err(errors) => {
+                    let lines: Vec<&str> = source.lines().collect();
+                    let line_of = |error: &Diagnostic| lines.get(error.line.filter(|_| error.file.is_none())?.checked_sub(1)?).copied();
+                    let gave_way = errors.iter().filter(|error| line_of(error).is_some_and(|line| renderer.reject(line, &error.message))).count();
+                    if gave_way == 0 {
+                        let quoted = errors.iter().take(MAX_QUOTED).map(|error| quote(error, line_of(error)));
+                        let tool = session.tool.name();
+                        return Err(Error::Unsupported(format!("{tool} rejects what {name} gives for {config}:{}", quoted.collect::<String>())));
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn quote(error: &Diagnostic, text: Option<&str>) -> String {
+    let place = match (&error.file, error.line) {
+        (Some(file), Some(line)) => format!("{file}:{line}: "),
+        (None, Some(line)) => format!("generated line {line}: "),
+        _ => String::new(),
+    };
+    format!("\n  {place}{}{}", error.message, text.map_or(String::new(), |text| format!("\n    {}", text.trim())))
+}

@@ -1,0 +1,126 @@
+use crate::{Catalogue, Config, Error, Flags, Matrix, Probe, Prober, Result, Row};
+use std::sync::Arc;
+
+/// Answers questions by name and generates code, from the toolchain or from a saved matrix. Only
+/// the probes that a question names are run.
+///
+/// ```
+/// use asmcaps::{Catalogue, Oracle, Prober};
+///
+/// let oracle = Oracle::live(Prober::new().toolchain("rustc"), Catalogue::builtin());
+/// assert!(oracle.holds("waitcnt.lgkmcnt_max >= 63 and wave == 32", "rx7900xtx")?);
+/// assert_eq!(oracle.qualifying("dpp.row_bcast", "gfx942,gfx1100")?, ["gfx942"]);
+/// // A slip of the pen is never "no".
+/// assert!(oracle.holds("dpp.row_shar", "gfx1100").is_err());
+/// # Ok::<(), asmcaps::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Oracle {
+    pub(crate) prober: Prober,
+    pub(crate) catalogue: Arc<Catalogue>,
+    pub(crate) saved: Option<Arc<Matrix>>,
+}
+
+impl Oracle {
+    /// Asks the toolchain.
+    pub fn live(prober: Prober, catalogue: Catalogue) -> Self {
+        Self { prober, catalogue: Arc::new(catalogue), saved: None }
+    }
+
+    /// Answers from `matrix` instead, and runs no tool. A cell whose probe has changed since is
+    /// refused, and generated code says that it is unchecked.
+    pub fn saved(self, matrix: Matrix) -> Self {
+        Self { saved: Some(Arc::new(matrix)), ..self }
+    }
+
+    /// Whether it asks the toolchain.
+    pub fn is_live(&self) -> bool {
+        self.saved.is_none()
+    }
+
+    /// Its prober.
+    pub fn prober(&self) -> &Prober {
+        &self.prober
+    }
+
+    /// Its catalogue.
+    pub fn catalogue(&self) -> &Catalogue {
+        &self.catalogue
+    }
+
+    /// The configs of a target list: see [`Prober::configs`].
+    pub fn configs(&self, list: &str, flags: &Flags) -> Result<Vec<Config>> {
+        match &self.saved {
+            None => self.prober.configs(list, flags),
+            Some(matrix) => {
+                let chips = |family| matrix.configs.iter().filter(|row| row.family == family).map(|row| row.target.clone()).collect();
+                self.prober.target_database().select_with(list, flags, &chips)
+            }
+        }
+    }
+
+    /// The matrix of the whole catalogue for some configs.
+    pub fn matrix(&self, configs: &[Config]) -> Result<Matrix> {
+        match &self.saved {
+            None => self.prober.probe(&self.catalogue, configs),
+            Some(matrix) => {
+                let ids: Vec<Arc<str>> = self.catalogue.probes().iter().map(|probe| probe.id.clone()).collect();
+                self.ensure_unchanged(matrix, ids.iter().map(|id| &**id))?;
+                matrix.part(configs, |id| ids.binary_search_by(|known| (**known).cmp(id)).is_ok())
+            }
+        }
+    }
+
+    /// Whether `name` is the id of a probe, in the catalogue or the saved matrix.
+    pub(crate) fn knows(&self, name: &str) -> bool {
+        self.catalogue.find(name).is_some() || self.saved.as_ref().is_some_and(|matrix| matrix.configs.iter().any(|row| row.results.contains_key(name)))
+    }
+
+    /// The probe that a name in a query or template stands for.
+    pub(crate) fn probe_named(&self, name: &str, configs: &[Config]) -> Result<Arc<Probe>> {
+        self.catalogue.find(name).ok_or_else(|| self.unknown(name, configs))
+    }
+
+    pub(crate) fn unknown(&self, name: &str, configs: &[Config]) -> Error {
+        let ids = self.catalogue.probes().into_iter().map(|probe| probe.id.to_string());
+        let saved = self.saved.iter().flat_map(|matrix| matrix.probes.keys().map(ToString::to_string));
+        Error::unknown("probe", name, ids.chain(saved).chain(configs.iter().take(1).flat_map(Config::value_names)))
+    }
+
+    /// A matrix of just these names.
+    pub(crate) fn ask(&self, names: &[&str], configs: &[Config]) -> Result<Matrix> {
+        match &self.saved {
+            None => {
+                let probes = names.iter().map(|name| self.probe_named(name, configs));
+                self.prober.probe(&probes.collect::<Result<_>>()?, configs)
+            }
+            Some(matrix) => {
+                if let Some(name) = names.iter().find(|name| !self.knows(name)) {
+                    return Err(self.unknown(name, configs));
+                }
+                self.ensure_unchanged(matrix, names.iter().copied())?;
+                matrix.part(configs, |id| names.contains(&id))
+            }
+        }
+    }
+
+    /// The only row for a config, with cells for these names.
+    pub(crate) fn row(&self, names: &[&str], config: &Config) -> Result<Row> {
+        let mut rows = self.ask(names, std::slice::from_ref(config))?.configs;
+        if rows.len() > 1 {
+            let toolchains: Vec<&str> = rows.iter().map(|row| row.toolchain.as_str()).collect();
+            return Err(Error::Invalid(format!("this needs one toolchain for {config}, and there are {}", toolchains.join(" and "))));
+        }
+        let row = rows.remove(0);
+        row.ensure_ok().map(|()| row)
+    }
+
+    fn ensure_unchanged<'a>(&self, matrix: &Matrix, mut ids: impl Iterator<Item = &'a str>) -> Result<()> {
+        match ids.find(|id| self.catalogue.find(id).is_some_and(|probe| matrix.is_stale(&probe))) {
+            Some(id) => Err(Error::NoVerdict(format!(
+                "the probe `{id}` has changed since the matrix was saved; save it again with `asmcaps report`, or give the probe files that it was made with"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

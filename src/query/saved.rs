@@ -1,0 +1,112 @@
+//! Looking configs up in a matrix.
+
+use crate::target::Origin;
+use crate::{Config, Error, Matrix, Probe, Result, Row, RowStatus, Targets};
+
+impl Row {
+    /// Whether this is the row of a config. An axis that the row does not record was at its default.
+    pub fn is_for(&self, config: &Config) -> bool {
+        let target = config.target();
+        self.target == target.name && config.flags().iter().all(|(axis, value)| self.flags.get(axis).unwrap_or(&target.axes[axis][0]) == value)
+    }
+}
+
+impl Matrix {
+    /// The row for a target, in any spelling that names one config: `gfx942`, `mi300x`,
+    /// `gfx1201:wave=64`.
+    ///
+    /// ```
+    /// # use asmcaps::{Catalogue, Flags, Matrix, Prober};
+    /// # let prober = Prober::new().toolchain("rustc");
+    /// # let configs = prober.configs("gfx942,gfx1100", &Flags::default())?;
+    /// # let json = prober.probe(&Catalogue::builtin().only(["waitcnt", "dpp"])?, &configs)?.to_json();
+    /// let matrix = Matrix::from_json(&json)?;
+    /// assert_eq!(matrix.config("mi300x")?.limit("waitcnt.lgkmcnt_max")?, Some(15));
+    /// assert_eq!(matrix.supporting("dpp.row_share")?[0].target, "gfx1100");
+    /// assert!(matrix.config("gfx900").is_err());
+    /// # Ok::<(), asmcaps::Error>(())
+    /// ```
+    pub fn config(&self, target: &str) -> Result<&Row> {
+        match self.only_row(target, |row| row.name == target)? {
+            Some(row) => Ok(row),
+            None => {
+                let config = Targets::builtin().config(target)?;
+                self.only_row(target, |row| row.is_for(&config))?.ok_or_else(|| self.lacks(&config))
+            }
+        }
+    }
+
+    fn only_row(&self, target: &str, is_it: impl Fn(&Row) -> bool) -> Result<Option<&Row>> {
+        let mut rows = self.configs.iter().filter(|row| is_it(row));
+        match (rows.next(), rows.next()) {
+            (Some(first), Some(second)) => {
+                Err(Error::Invalid(format!("the matrix has {target} from both {} and {}; pick one from `configs`", first.toolchain, second.toolchain)))
+            }
+            (first, _) => Ok(first),
+        }
+    }
+
+    fn lacks(&self, config: &Config) -> Error {
+        let names: Vec<&str> = self.configs.iter().map(|row| row.name.as_str()).collect();
+        Error::NoVerdict(format!("the matrix has no row for {config}; it has {}", crate::render::layout::some_of(&names)))
+    }
+
+    /// The rows that support a probe, out of those of the families that it is for. It is an error
+    /// if any of those cannot tell.
+    pub fn supporting(&self, id: &str) -> Result<Vec<&Row>> {
+        let families: Vec<_> = self.configs.iter().filter(|row| row.results.contains_key(id)).map(|row| row.family).collect();
+        if families.is_empty() {
+            return Err(Error::unknown("probe", id, self.configs.iter().flat_map(|row| row.results.keys()).collect::<std::collections::BTreeSet<_>>()));
+        }
+        let rows = self.configs.iter().filter(|row| families.contains(&row.family));
+        rows.filter_map(|row| row.supports(id).map(|supported| supported.then_some(row)).transpose()).collect()
+    }
+
+    /// Whether the probe has changed since its cells were recorded.
+    pub fn is_stale(&self, probe: &Probe) -> bool {
+        self.probes.get(&probe.id).is_some_and(|saved| !saved.hash.is_empty() && saved.hash != probe.hash())
+    }
+
+    /// The rows for some configs, with the cells whose ids pass a test. A config that was named and
+    /// has no row is an error.
+    pub fn part(&self, configs: &[Config], keep: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut rows = Vec::new();
+        for config in configs {
+            let is_skipped = |row: &Row| row.status == RowStatus::UnknownTarget && config.origin == Origin::Pattern;
+            let found: Vec<&Row> = self.configs.iter().filter(|row| row.is_for(config) && !is_skipped(row)).collect();
+            if found.is_empty() && config.origin == Origin::Named && !config.swept {
+                return Err(self.lacks(config));
+            }
+            rows.extend(found);
+        }
+        match configs.first() {
+            Some(config) if rows.is_empty() => Err(self.lacks(config)),
+            _ => Ok(self.with_rows(rows, keep)),
+        }
+    }
+
+    /// Every row, with the cells whose ids pass a test.
+    pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
+        self.with_rows(self.configs.iter().collect(), keep)
+    }
+
+    fn with_rows(&self, rows: Vec<&Row>, keep: impl Fn(&str) -> bool) -> Self {
+        let copy = |row: &Row| Row {
+            name: row.name.clone(),
+            target: row.target.clone(),
+            flags: row.flags.clone(),
+            toolchain: row.toolchain.clone(),
+            diagnostic: row.diagnostic.clone(),
+            notes: row.notes.clone(),
+            results: row.results.iter().filter(|(id, _)| keep(id)).map(|(id, cell)| (id.clone(), cell.clone())).collect(),
+            ..*row
+        };
+        Self {
+            format: self.format,
+            toolchains: self.toolchains.clone(),
+            notes: self.notes.clone(),
+            probes: self.probes.iter().filter(|(id, _)| keep(id)).map(|(id, info)| (id.clone(), info.clone())).collect(),
+            configs: rows.into_iter().map(copy).collect(),
+        }
+    }
+}
