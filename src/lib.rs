@@ -1,6 +1,8 @@
 //! Ask real GPU toolchains what they accept.
 #![warn(missing_docs)]
 
+mod build;
+mod codegen;
 mod diff;
 mod engine;
 mod env;
@@ -18,6 +20,8 @@ mod target;
 mod text;
 mod toolchain;
 
+pub use build::{Build, Built, BuiltKernel, Kernel, SkippedKernel};
+pub use codegen::{Generated, Template};
 pub use diff::{Change, ChangeKind, Diff, FailOn, Scope, Side};
 pub use engine::{Cache, Prober};
 pub use error::{Error, Result};
@@ -28,6 +32,7 @@ pub use matrix::{
     Cell, Diagnostic, Matrix, ProbeInfo, Row, RowStatus, SnippetInfo, Status, ToolInfo,
 };
 pub use probe::{Catalogue, Probe};
+pub use query::{Answer, Oracle};
 pub use render::{Format, RenderOptions, render};
 pub use sys::{clean_up_on_interrupt, write_file};
 pub use target::{Config, Fact, Family, Flags, Sweep, Target, Targets, targets_from_env};

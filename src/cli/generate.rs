@@ -1,6 +1,7 @@
 use crate::options::OracleOptions;
 use crate::{Outcome, output};
 use asmcaps::{Config, Error, Lang, Oracle, Result, Template};
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ const TARGET: &str = "{target}";
 ///
 /// The toolchain checks the output before anything is written.
 #[derive(clap::Args)]
-#[command(name = "gen", after_help = "Examples:
+#[command(after_help = "Examples:
   asmcaps gen gemm.s.j2 --target gfx942
   asmcaps gen gemm.s.j2 --target gfx942,gfx1100 --object -o 'gemm-{target}.hsaco'
   asmcaps gen --emit asm --target gfx1201 -o ops.inc")]
@@ -40,9 +41,12 @@ pub struct Generate {
     /// Write to this file. With several targets, {target} in its name stands for each
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// Also write a Makefile rule with every file that the output depends on
-    #[arg(long, value_name = "FILE", requires = "output", conflicts_with = "emit")]
-    depfile: Option<PathBuf>,
+    /// Make a condition of the template, as its `require` does
+    #[arg(long, value_name = "EXPRESSION", conflicts_with = "emit")]
+    require: Vec<String>,
+    /// For build systems: print as JSON which targets can have the template, and what it depends on
+    #[arg(long, conflicts_with_all = ["emit", "object"])]
+    plan: bool,
     #[command(flatten)]
     oracle: OracleOptions,
 }
@@ -54,7 +58,9 @@ enum Emit {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("it needs an `=`")
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or("it needs an `=`")
 }
 
 impl Generate {
@@ -66,7 +72,10 @@ impl Generate {
                 let configs = oracle.usable(Lang::Amdgcn, &configs)?;
                 let files = self.files(&configs)?;
                 let texts = oracle.for_each(&configs, |config| oracle.macros(config))?;
-                files.iter().zip(texts).try_for_each(|(file, text)| output::write(file.as_deref(), text))?;
+                files
+                    .iter()
+                    .zip(texts)
+                    .try_for_each(|(file, text)| output::write(file.as_deref(), text))?;
             }
         }
         Ok(Outcome::Yes)
@@ -74,40 +83,116 @@ impl Generate {
 
     /// The output file for each config, or `None` for standard output.
     fn files(&self, configs: &[Config]) -> Result<Vec<Option<PathBuf>>> {
-        let pattern = self.output.as_deref().and_then(Path::to_str).filter(|name| name.contains(TARGET));
-        if configs.len() > 1 && pattern.is_none() {
-            return Err(Error::Invalid(format!("this makes one file for each of {} configs; give -o a name with {TARGET} in it", configs.len())));
+        let pattern = self
+            .output
+            .as_deref()
+            .and_then(Path::to_str)
+            .filter(|name| name.contains(TARGET));
+        if configs.is_empty() {
+            return Err(Error::Invalid(
+                "none of the targets takes this language with this toolchain".into(),
+            ));
         }
-        Ok(configs.iter().map(|config| pattern.map(|name| name.replace(TARGET, &config.file_stem()).into()).or(self.output.clone())).collect())
+        if configs.len() > 1 && pattern.is_none() {
+            return Err(Error::Invalid(format!(
+                "this makes one file for each of {} configs; give -o a name with {TARGET} in it",
+                configs.len()
+            )));
+        }
+        Ok(configs
+            .iter()
+            .map(|config| {
+                pattern
+                    .map(|name| name.replace(TARGET, &config.file_stem()).into())
+                    .or(self.output.clone())
+            })
+            .collect())
     }
 
     fn expand(&self, path: &Path, oracle: &Oracle, configs: &[Config]) -> Result<()> {
-        let lang = self.lang.or(Lang::of_file(path)).unwrap_or(configs[0].target().family.main_lang());
-        let mut template = self.link.iter().fold(Template::from_file(path, Some(lang))?, Template::link);
-        template = self.set.iter().fold(template, |template, (name, value)| template.set(name, value));
-        template = self.variant.iter().fold(template, |template, (id, name)| template.variant(id, name));
+        let lang = self
+            .lang
+            .or(Lang::of_file(path))
+            .unwrap_or(configs[0].target().family.main_lang());
+        let mut template = self
+            .link
+            .iter()
+            .fold(Template::from_file(path, Some(lang))?, Template::link);
+        template = self.set.iter().fold(template, |template, (name, value)| {
+            template.set(name, value)
+        });
+        template = self
+            .variant
+            .iter()
+            .fold(template, |template, (id, name)| template.variant(id, name));
+        template = self.require.iter().fold(template, |template, expression| {
+            template.require(expression)
+        });
         let configs = oracle.usable(lang, configs)?;
+        if self.plan {
+            return self.plan(&template, oracle, &configs);
+        }
         let files = self.files(&configs)?;
-        let results = oracle.for_each(&configs, |config| if self.object { oracle.compile(&template, config) } else { oracle.generate(&template, config) })?;
+        let results = oracle.for_each(&configs, |config| {
+            if self.object {
+                oracle.compile(&template, config)
+            } else {
+                oracle.generate(&template, config)
+            }
+        })?;
 
-        let mut inputs: BTreeSet<PathBuf> = results.iter().flat_map(|generated| generated.files.iter().cloned()).collect();
+        let mut inputs: BTreeSet<PathBuf> = results
+            .iter()
+            .flat_map(|generated| generated.files.iter().cloned())
+            .collect();
         inputs.extend(self.oracle.files());
-        let is_input = |file: &&PathBuf| file.canonicalize().is_ok_and(|file| inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == file)));
+        let is_input = |file: &&PathBuf| {
+            file.canonicalize().is_ok_and(|file| {
+                inputs
+                    .iter()
+                    .any(|input| input.canonicalize().is_ok_and(|input| input == file))
+            })
+        };
         if let Some(file) = files.iter().flatten().find(is_input) {
-            return Err(Error::Invalid(format!("{} is an input, and would be overwritten", file.display())));
+            return Err(Error::Invalid(format!(
+                "{} is an input, and would be overwritten",
+                file.display()
+            )));
         }
         for (file, generated) in files.iter().zip(results) {
-            output::write(file.as_deref(), generated.object.unwrap_or(generated.source.into()))?;
-        }
-        if let Some(depfile) = &self.depfile {
-            inputs.extend(oracle.prober().tool_files());
-            output::write(Some(depfile), format!("{}:{}\n", make_words(files.iter().flatten()).trim_start(), make_words(&inputs)))?;
+            output::write(
+                file.as_deref(),
+                generated.object.unwrap_or(generated.source.into()),
+            )?;
         }
         Ok(())
     }
-}
 
-fn make_words<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
-    let escape = |path: &PathBuf| std::path::absolute(path).unwrap_or_default().to_string_lossy().replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
-    paths.into_iter().map(|path| format!(" {}", escape(path))).collect()
+    fn plan(&self, template: &Template, oracle: &Oracle, configs: &[Config]) -> Result<()> {
+        let results =
+            oracle.for_each(configs, |config| match oracle.generate(template, config) {
+                Ok(generated) => Ok((generated.files, String::new())),
+                Err(Error::Unsupported(why)) => Ok((BTreeSet::new(), why)),
+                Err(error) => Err(error),
+            })?;
+        let outputs = configs.iter().zip(&results).map(|(config, (_, why))| {
+            let ending = if oracle.is_live() { config.target().family.object_extension() } else { &template.lang().extension()[1..] };
+            json!({ "config": config.name(), "ending": format!("{}.{ending}", config.file_stem()), "unsupported": why })
+        });
+        let files = results.iter().flat_map(|(files, _)| files.iter().cloned());
+        let inputs = files
+            .chain(template.files())
+            .chain(self.oracle.files())
+            .chain(oracle.prober().tool_files());
+        let inputs: BTreeSet<String> = inputs
+            .filter_map(|file| Some(std::path::absolute(file).ok()?.to_string_lossy().into()))
+            .collect();
+        output::write(
+            self.output.as_deref(),
+            format!(
+                "{:#}\n",
+                json!({ "inputs": inputs, "outputs": outputs.collect::<Vec<_>>() })
+            ),
+        )
+    }
 }

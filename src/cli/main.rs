@@ -2,14 +2,20 @@
 
 mod cache;
 mod check;
+mod cmake_module;
 mod completions;
 mod diff;
 mod explain;
+mod generate;
 mod isa;
 mod lint;
+mod lint;
+mod options;
 mod options;
 mod output;
+mod output;
 mod progress;
+mod query;
 mod report;
 mod schema;
 mod targets;
@@ -27,6 +33,8 @@ use std::process::ExitCode;
 enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
+    Query(query::Query),
+    Gen(generate::Generate),
 
     Isa(isa::Isa),
     Explain(explain::Explain),
@@ -37,6 +45,7 @@ enum Asmcaps {
     Cache(cache::Cache),
     Schema(schema::Schema),
     Completions(completions::Completions),
+    CmakeModule(cmake_module::CmakeModule),
 }
 
 /// What a command found, as its exit status. Of two, the greater speaks for both.
@@ -72,6 +81,8 @@ fn main() -> ExitCode {
     let result = match Asmcaps::parse() {
         Asmcaps::Report(command) => command.run(),
         Asmcaps::Check(command) => command.run(),
+        Asmcaps::Query(command) => command.run(),
+        Asmcaps::Gen(command) => command.run(),
 
         Asmcaps::Isa(command) => command.run(),
         Asmcaps::Explain(command) => command.run(),
@@ -82,6 +93,7 @@ fn main() -> ExitCode {
         Asmcaps::Cache(command) => command.run(),
         Asmcaps::Schema(command) => command.run(),
         Asmcaps::Completions(command) => command.run(),
+        Asmcaps::CmakeModule(command) => command.run(),
     };
     progress::finish();
     ExitCode::from(result.unwrap_or_else(|error| output::complain(&error)) as u8)

@@ -1,6 +1,8 @@
 //! The options that mean the same in every command.
 
-use asmcaps::{Cache, Catalogue, Config, Error, Flags, Prober, Result, Sweep, Targets};
+use asmcaps::{
+    Cache, Catalogue, Config, Error, Flags, Matrix, Oracle, Prober, Result, Sweep, Targets,
+};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -51,13 +53,13 @@ impl TargetOptions {
 
     /// The configs, with each target's default flags. There has to be a target list.
     pub fn configs(&self, prober: &Prober) -> Result<Vec<Config>> {
-        let none = || {
-            Error::Invalid("no target: give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS".into())
-        };
-        prober.configs(
-            &self.list().ok_or_else(none)?,
-            &self.flags(Sweep::Defaults)?,
-        )
+        prober.configs(&self.required_list()?, &self.flags(Sweep::Defaults)?)
+    }
+
+    fn required_list(&self) -> Result<String> {
+        let advice = "give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS";
+        self.list()
+            .ok_or_else(|| Error::Invalid(format!("no target: {advice}")))
     }
 }
 
@@ -136,7 +138,7 @@ pub struct ProbeOptions {
 }
 
 impl ProbeOptions {
-    pub fn catalogue(&self) -> Result<Catalogue> {
+    pub fn unfiltered(&self) -> Result<Catalogue> {
         let mut catalogue = if self.no_builtin {
             Catalogue::default()
         } else {
@@ -145,10 +147,57 @@ impl ProbeOptions {
         for path in &self.probes {
             catalogue.add_path(path)?;
         }
+        Ok(catalogue)
+    }
+
+    pub fn catalogue(&self) -> Result<Catalogue> {
+        let catalogue = self.unfiltered()?;
         if self.only.is_empty() {
             Ok(catalogue)
         } else {
             catalogue.only(&self.only)
         }
+    }
+}
+
+/// For commands that can answer from a saved matrix as well as from a tool.
+#[derive(clap::Args, Clone)]
+pub struct OracleOptions {
+    #[command(flatten)]
+    pub targets: TargetOptions,
+    #[command(flatten)]
+    pub probes: ProbeOptions,
+    #[command(flatten)]
+    pub tools: ToolOptions,
+    /// Answer from a saved matrix, and run no tool
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["toolchain", "args"])]
+    pub matrix: Option<PathBuf>,
+}
+
+impl OracleOptions {
+    /// The oracle, and the configs with each target's default flags.
+    pub fn open(&self) -> Result<(Oracle, Vec<Config>)> {
+        let mut oracle = Oracle::live(
+            self.tools.prober(self.targets.database()?)?,
+            self.probes.catalogue()?,
+        );
+        if let Some(path) = &self.matrix {
+            oracle = oracle.saved(Matrix::load(path)?);
+        }
+        let configs = oracle.configs(
+            &self.targets.required_list()?,
+            &self.targets.flags(Sweep::Defaults)?,
+        )?;
+        Ok((oracle, configs))
+    }
+
+    /// The files that these options name.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.probes
+            .probes
+            .iter()
+            .chain(&self.targets.targets_file)
+            .chain(&self.matrix)
+            .cloned()
     }
 }

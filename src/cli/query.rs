@@ -17,6 +17,9 @@ pub struct Query {
     /// Print only the targets on which it holds, and exit 0 if there is any
     #[arg(long)]
     qualifying: bool,
+    /// Leave out the targets of other families than the expression's, as a build for several vendors needs
+    #[arg(long)]
+    where_it_applies: bool,
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
@@ -27,7 +30,15 @@ impl Query {
     pub fn run(self) -> Result<Outcome> {
         let (oracle, configs) = self.oracle.open()?;
         let (mut answers, mut errors) = (Vec::new(), Vec::new());
-        for answer in oracle.query(&self.expression, &configs)? {
+        let results = match self.where_it_applies {
+            true => oracle
+                .query_where_it_applies(&self.expression, &configs)?
+                .into_iter()
+                .map(Ok)
+                .collect(),
+            false => oracle.query(&self.expression, &configs)?,
+        };
+        for answer in results {
             match answer {
                 Ok(answer) => answers.push(answer),
                 Err(error) => errors.push(error),
@@ -38,29 +49,66 @@ impl Query {
             answers.retain(|answer| answer.holds);
         }
         let text = match self.output.format() {
-            Format::Json => serde_json::to_string_pretty(&answers).expect("answers always serialise") + "\n",
-            Format::Table if self.qualifying => answers.iter().map(|answer| format!("{}\n", answer.config)).collect(),
-            Format::Table if configs.len() == 1 && answers.len() == 1 => output::printable(value(&answers[0])) + "\n",
+            Format::Json => {
+                serde_json::to_string_pretty(&answers).expect("answers always serialise") + "\n"
+            }
+            Format::Table if self.qualifying => answers
+                .iter()
+                .map(|answer| format!("{}\n", answer.config))
+                .collect(),
+            Format::Table if configs.len() == 1 && answers.len() == 1 => {
+                output::printable(value(&answers[0])) + "\n"
+            }
             Format::Table => table(&answers),
-            other => return Err(Error::Invalid(format!("`query` writes a table or json, not {other}"))),
+            other => {
+                return Err(Error::Invalid(format!(
+                    "`query` writes a table or json, not {other}"
+                )));
+            }
         };
         if errors.is_empty() || self.output.output.is_none() {
             self.output.write(text)?;
         }
         if let [only] = &answers[..] {
-            only.reasons.iter().filter(|_| !only.holds).for_each(output::note);
+            only.reasons
+                .iter()
+                .filter(|_| !only.holds)
+                .for_each(output::note);
         }
-        let found = if self.qualifying { !answers.is_empty() } else { all_hold };
-        Ok(errors.iter().map(output::complain).fold(found.into(), Outcome::max))
+        let found = if self.qualifying {
+            !answers.is_empty()
+        } else {
+            all_hold
+        };
+        Ok(errors
+            .iter()
+            .map(output::complain)
+            .fold(found.into(), Outcome::max))
     }
 }
 
 fn value(answer: &Answer) -> String {
-    answer.value.as_ref().map_or(if answer.holds { "yes" } else { "no" }.into(), ToString::to_string)
+    answer.value.as_ref().map_or(
+        if answer.holds { "yes" } else { "no" }.into(),
+        ToString::to_string,
+    )
 }
 
 fn table(answers: &[Answer]) -> String {
-    let compares = answers.windows(2).any(|pair| pair[0].config == pair[1].config);
-    let toolchain = |answer: &Answer| answer.toolchain.clone().filter(|_| compares).unwrap_or_default();
-    columns(&answers.iter().map(|answer| [answer.config.clone(), value(answer), toolchain(answer)]).collect::<Vec<_>>())
+    let compares = answers
+        .windows(2)
+        .any(|pair| pair[0].config == pair[1].config);
+    let toolchain = |answer: &Answer| {
+        answer
+            .toolchain
+            .clone()
+            .filter(|_| compares)
+            .unwrap_or_default()
+    };
+    columns(
+        &answers
+            .iter()
+            .map(|answer| [answer.config.clone(), value(answer), toolchain(answer)])
+            .collect::<Vec<_>>(),
+    )
 }

@@ -1,7 +1,7 @@
 use crate::Outcome;
-use crate::options::{ProbeOptions, TargetOptions, ToolOptions};
-use crate::output::OutputOptions;
-use asmcaps::{Result, Sweep};
+use crate::options::OracleOptions;
+use crate::output::{self, OutputOptions};
+use asmcaps::{Matrix, Result, Sweep};
 
 /// Probe the catalogue, and print or save the matrix
 #[derive(clap::Args)]
@@ -11,38 +11,73 @@ use asmcaps::{Result, Sweep};
   asmcaps report --target mi300x,h100 -o matrix.json")]
 pub struct Report {
     /// Also record each accepted snippet's canonical text and bytes
-    #[arg(long)]
+    #[arg(long, conflicts_with = "matrix")]
     encodings: bool,
     /// Also find the lowest PTX version that each supported PTX probe needs
-    #[arg(long)]
+    #[arg(long, conflicts_with = "matrix")]
     lowest_ptx: bool,
-    #[command(flatten)]
-    targets: TargetOptions,
-    #[command(flatten)]
-    probes: ProbeOptions,
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
-    tools: ToolOptions,
+    oracle: OracleOptions,
 }
 
 impl Report {
     pub fn run(self) -> Result<Outcome> {
-        let prober = self
-            .tools
-            .prober(self.targets.database()?)?
-            .encodings(self.encodings)
-            .lowest_ptx(self.lowest_ptx);
-        let catalogue = self.probes.catalogue()?;
-        let configs = prober.configs(
-            &self.targets.list().unwrap_or("current".into()),
-            &self.targets.flags(Sweep::Waves)?,
-        )?;
-        let matrix = prober.probe(&catalogue, &configs)?;
+        let OracleOptions {
+            targets,
+            probes,
+            tools,
+            matrix,
+        } = &self.oracle;
+        let matrix = match matrix {
+            Some(path) => self.saved(Matrix::load(path)?)?,
+            None => {
+                let prober = tools
+                    .prober(targets.database()?)?
+                    .encodings(self.encodings)
+                    .lowest_ptx(self.lowest_ptx);
+                let catalogue = probes.catalogue()?;
+                let list = targets.list().unwrap_or("current".into());
+                prober.probe(
+                    &catalogue,
+                    &prober.configs(&list, &targets.flags(Sweep::Waves)?)?,
+                )?
+            }
+        };
         self.output.show(
             &matrix,
-            self.lowest_ptx || self.probes.no_builtin || !self.probes.only.is_empty(),
+            self.lowest_ptx || probes.no_builtin || !probes.only.is_empty(),
         )?;
         Ok(Outcome::Yes)
+    }
+
+    /// A saved matrix is shown as it was recorded, whatever has become of its probes since.
+    fn saved(&self, mut matrix: Matrix) -> Result<Matrix> {
+        let OracleOptions {
+            targets, probes, ..
+        } = &self.oracle;
+        if !probes.only.is_empty() {
+            matrix = matrix.only(&probes.only)?;
+        }
+        if !targets.target.is_empty() {
+            let configs = targets
+                .database()?
+                .select(&targets.target.join(","), &targets.flags(Sweep::Waves)?)?;
+            matrix = matrix.part(&configs, |_| true)?;
+        }
+        let catalogue = probes.unfiltered()?.probes();
+        let stale: Vec<&str> = catalogue
+            .iter()
+            .filter(|probe| matrix.is_stale(probe))
+            .map(|probe| probe.id())
+            .collect();
+        if let Some(first) = stale.first() {
+            output::note(format!(
+                "probes that have changed since the matrix was saved: {}, such as {first}",
+                stale.len()
+            ));
+        }
+        Ok(matrix)
     }
 }

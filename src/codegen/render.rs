@@ -36,7 +36,6 @@ struct Context {
     oracle: Oracle,
     template: Template,
     config: Config,
-    /// `None` without a tool.
     header: Option<String>,
     row: Mutex<Row>,
     /// Why the tool rejected a variant for a call, in an earlier attempt.
@@ -61,9 +60,25 @@ impl std::fmt::Debug for Renderer {
 }
 
 impl Renderer {
-    pub(super) fn new(oracle: &Oracle, template: &Template, config: &Config, header: Option<String>) -> Result<Self> {
-        let row = Mutex::new(Row { name: config.name(), ..Row::default() });
-        let context = Context { oracle: oracle.clone(), template: template.clone(), config: config.clone(), header, row, rejected: Mutex::default(), attempt: Mutex::default() };
+    pub(super) fn new(
+        oracle: &Oracle,
+        template: &Template,
+        config: &Config,
+        header: Option<String>,
+    ) -> Result<Self> {
+        let row = Mutex::new(Row {
+            name: config.name(),
+            ..Row::default()
+        });
+        let context = Context {
+            oracle: oracle.clone(),
+            template: template.clone(),
+            config: config.clone(),
+            header,
+            row,
+            rejected: Mutex::default(),
+            attempt: Mutex::default(),
+        };
         for id in template.forced.keys() {
             oracle.catalogue.get(id)?;
         }
@@ -72,31 +87,74 @@ impl Renderer {
     }
 
     pub(super) fn render(&self) -> Result<Rendering> {
-        let Context { template, config, .. } = &*self.0;
+        let Context {
+            template, config, ..
+        } = &*self.0;
         *self.0.attempt.lock().unwrap() = Attempt::default();
         let mut scope = jinja::config_scope(config);
-        if let Some(name) = template.values.keys().find(|name| scope.contains_key(*name) || *name == "op") {
-            return Err(Error::Invalid(format!("a template's `{name}` comes from the config and cannot be set")));
+        if let Some(name) = template
+            .values
+            .keys()
+            .find(|name| scope.contains_key(*name) || *name == "op")
+        {
+            return Err(Error::Invalid(format!(
+                "a template's `{name}` comes from the config and cannot be set"
+            )));
         }
-        scope.extend(template.values.iter().map(|(name, value)| (name.clone(), value.into())));
+        scope.extend(
+            template
+                .values
+                .iter()
+                .map(|(name, value)| (name.clone(), value.into())),
+        );
         let environment = self.environment(scope);
         let source = jinja::protect_vectors(&template.source);
-        let text = environment.template_from_named_str(&template.name, &source).and_then(|parsed| jinja::render_within_limit(&parsed, minijinja::context! {}));
+        let text = environment
+            .template_from_named_str(&template.name, &source)
+            .and_then(|parsed| jinja::render_within_limit(&parsed, minijinja::context! {}));
 
         let attempt = &mut *self.0.attempt.lock().unwrap();
         let text = text.map_err(|error| locate(&error, attempt.failure.take()))?;
-        if let Some(declaration) = attempt.declarations.first().filter(|_| !text.contains(DECLARATIONS)) {
+        if let Some(declaration) = attempt
+            .declarations
+            .first()
+            .filter(|_| !text.contains(DECLARATIONS))
+        {
             let name = &template.name;
-            return Err(Error::Invalid(format!("{name} needs `{{{{ declarations() }}}}` at its top level, for: {declaration}")));
+            return Err(Error::Invalid(format!(
+                "{name} needs `{{{{ declarations() }}}}` at its top level, for: {declaration}"
+            )));
         }
         // A string would go into the code object with its bytes changed.
-        if let Some(line) = text.lines().find(|line| line.split('"').skip(1).step_by(2).any(|string| string.contains('\u{fffd}')) && !line.trim_start().starts_with(template.lang.syntax().comment())) {
-            return Err(Error::Invalid(format!("{} has a string that is not UTF-8; save it as UTF-8: {}", template.name, line.trim())));
+        if let Some(line) = text.lines().find(|line| {
+            line.split('"')
+                .skip(1)
+                .step_by(2)
+                .any(|string| string.contains('\u{fffd}'))
+                && !line
+                    .trim_start()
+                    .starts_with(template.lang.syntax().comment())
+        }) {
+            return Err(Error::Invalid(format!(
+                "{} has a string that is not UTF-8; save it as UTF-8: {}",
+                template.name,
+                line.trim()
+            )));
         }
         let mut rendering = std::mem::take(&mut attempt.rendering);
         rendering.files.extend(template.path.clone());
-        rendering.text = text.replacen(DECLARATIONS, &Vec::from_iter(std::mem::take(&mut attempt.declarations)).join("\n"), 1).replace(DECLARATIONS, "");
+        rendering.text = text
+            .replacen(
+                DECLARATIONS,
+                &Vec::from_iter(std::mem::take(&mut attempt.declarations)).join("\n"),
+                1,
+            )
+            .replace(DECLARATIONS, "");
         Ok(rendering)
+    }
+
+    pub(super) fn require(&self, expression: &str) -> Result<()> {
+        self.0.require(expression).map(drop)
     }
 
     /// Notes that the tool rejected a line, and says whether that rules out a variant.
@@ -104,38 +162,73 @@ impl Renderer {
         let code = self.0.code_of(line);
         let attempt = self.0.attempt.lock().unwrap();
         let after_label = || attempt.origins.get(code.split_once(':')?.1.trim());
-        let origins = attempt.origins.get(code).or_else(after_label).into_iter().flatten();
+        let origins = attempt
+            .origins
+            .get(code)
+            .or_else(after_label)
+            .into_iter()
+            .flatten();
         let mut rejected = self.0.rejected.lock().unwrap();
-        origins.map(|origin| rejected.entry(origin.clone()).or_insert_with(|| format!("{why} in `{code}`")).len()).count() > 0
+        origins
+            .map(|origin| {
+                rejected
+                    .entry(origin.clone())
+                    .or_insert_with(|| format!("{why} in `{code}`"))
+                    .len()
+            })
+            .count()
+            > 0
     }
 
     fn environment(&self, scope: Scope) -> Environment<'static> {
         let mut environment = jinja::environment();
         // As globals, imported macros see them too.
-        scope.into_iter().for_each(|(name, value)| environment.add_global(name, value));
+        scope
+            .into_iter()
+            .for_each(|(name, value)| environment.add_global(name, value));
         environment.add_global("op", Value::from_object(Operations(Self(self.0.clone()))));
         let with_name: [(&str, fn(&Context, &str) -> Result<Value>); 5] = [
-            ("has", |context, id| Ok(context.row_with(&[id])?.supports(id)?.into())),
+            ("has", |context, id| {
+                Ok(context.row_with(&[id])?.supports(id)?.into())
+            }),
             ("limit", Context::limit),
             ("variant", Context::variant),
-            ("query", |context, text| Ok(context.query(text)?.holds.into())),
+            ("query", |context, text| {
+                Ok(context.query(text)?.holds.into())
+            }),
             ("require", Context::require),
         ];
         for (name, function) in with_name {
             let context = self.0.clone();
-            environment.add_function(name, move |argument: &str| context.stop_on(function(&context, argument)));
+            environment.add_function(name, move |argument: &str| {
+                context.stop_on(function(&context, argument))
+            });
         }
         let context = self.0.clone();
         environment.add_function("emit", move |id: &str, args: Rest<ValueOrKwargs>| {
-            context.stop_on(context.oracle.catalogue.get(id).and_then(|probe| context.emit(&probe, &args.into_values())))
+            context.stop_on(
+                context
+                    .oracle
+                    .catalogue
+                    .get(id)
+                    .and_then(|probe| context.emit(&probe, &args.into_values())),
+            )
         });
         let context = self.0.clone();
-        environment.add_function("fail", move |message: String| context.stop_on(Err(Error::Unsupported(message))));
+        environment.add_function("fail", move |message: String| {
+            context.stop_on(Err(Error::Unsupported(message)))
+        });
         let context = self.0.clone();
         environment.add_function("header", move || context.stop_on(context.header()));
         environment.add_function("declarations", || DECLARATIONS);
 
-        environment.set_path_join_callback(|name, parent| Path::new(parent).with_file_name(name).to_string_lossy().into_owned().into());
+        environment.set_path_join_callback(|name, parent| {
+            Path::new(parent)
+                .with_file_name(name)
+                .to_string_lossy()
+                .into_owned()
+                .into()
+        });
         let context = self.0.clone();
         environment.set_loader(move |name| context.load(Path::new(name)).map_err(jinja::invalid));
         environment
@@ -144,21 +237,47 @@ impl Renderer {
 
 /// The error at its place in the innermost template.
 fn locate(mut error: &minijinja::Error, failure: Option<Error>) -> Error {
-    while let Some(inner) = std::error::Error::source(error).and_then(|source| source.downcast_ref()) {
+    while let Some(inner) =
+        std::error::Error::source(error).and_then(|source| source.downcast_ref())
+    {
         error = inner;
     }
-    let (file, line) = (error.name().unwrap_or_default().to_owned(), error.line().unwrap_or(1));
-    let column = error.template_source().zip(error.range()).map_or(1, |(text, range)| crate::text::position(text, range.start).1);
+    let (file, line) = (
+        error.name().unwrap_or_default().to_owned(),
+        error.line().unwrap_or(1),
+    );
+    let column = error
+        .template_source()
+        .zip(error.range())
+        .map_or(1, |(text, range)| {
+            crate::text::position(text, range.start).1
+        });
     match failure {
-        Some(Error::Unsupported(why)) => Error::Unsupported(format!("{file}:{line}:{column}: {why}")),
-        failure => Error::At { file, line, column, message: failure.map_or_else(|| jinja::describe(error), |failure| failure.to_string()) },
+        Some(Error::Unsupported(why)) => {
+            Error::Unsupported(format!("{file}:{line}:{column}: {why}"))
+        }
+        failure => Error::At {
+            file,
+            line,
+            column,
+            message: failure.map_or_else(|| jinja::describe(error), |failure| failure.to_string()),
+        },
     }
 }
 
 impl Object for Operations {
-    fn call_method(self: &Arc<Self>, _: &mut minijinja::State, name: &str, args: &[Value]) -> Result<Value, minijinja::Error> {
+    fn call_method(
+        self: &Arc<Self>,
+        _: &mut minijinja::State,
+        name: &str,
+        args: &[Value],
+    ) -> Result<Value, minijinja::Error> {
         let context = &self.0.0;
-        context.stop_on(context.operation(name).and_then(|probe| context.emit(&probe, args)))
+        context.stop_on(
+            context
+                .operation(name)
+                .and_then(|probe| context.emit(&probe, args)),
+        )
     }
 }
 
@@ -173,7 +292,11 @@ impl Context {
 
     /// A line without its comment.
     fn code_of<'a>(&self, line: &'a str) -> &'a str {
-        line.split(self.template.lang.syntax().comment()).next().and_then(|code| code.split("//").next()).unwrap_or_default().trim()
+        line.split(self.template.lang.syntax().comment())
+            .next()
+            .and_then(|code| code.split("//").next())
+            .unwrap_or_default()
+            .trim()
     }
 
     fn load(&self, path: &Path) -> Result<Option<String>> {
@@ -181,7 +304,12 @@ impl Context {
             return Ok(None);
         }
         let source = crate::read_source(path)?;
-        self.attempt.lock().unwrap().rendering.files.insert(path.into());
+        self.attempt
+            .lock()
+            .unwrap()
+            .rendering
+            .files
+            .insert(path.into());
         self.prefetch(&source);
         Ok(Some(jinja::protect_vectors(&source).into_owned()))
     }
@@ -189,22 +317,40 @@ impl Context {
     /// Asks in one batch about every probe that a source seems to name. What this misses, or fails
     /// on, is asked about again if it is reached.
     fn prefetch(&self, source: &str) {
-        let words: BTreeSet<&str> = source.split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c)).filter(|word| word.contains('.') && !word.starts_with('.')).collect();
-        let named = words.into_iter().filter_map(|word| match word.strip_prefix("op.") {
-            Some(name) => self.find_operation(name),
-            None => self.oracle.catalogue.find(word).filter(|_| source.contains(&format!("{word}\"")) || source.contains(&format!("\"{word}")) || source.contains(&format!("'{word}"))),
-        });
-        let probes: Vec<_> = named.filter(|probe| probe.applies_to(self.config.target().family)).collect();
-        let _ = self.row_with(&probes.iter().map(|probe| probe.id()).collect::<Vec<_>>());
+        let words: BTreeSet<&str> = source
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c))
+            .filter(|word| word.contains('.') && !word.starts_with('.'))
+            .collect();
+        let named = words
+            .into_iter()
+            .filter_map(|word| match word.strip_prefix("op.") {
+                Some(name) => self.find_operation(name),
+                None => self.oracle.catalogue.find(word).filter(|_| {
+                    source.contains(&format!("{word}\""))
+                        || source.contains(&format!("\"{word}"))
+                        || source.contains(&format!("'{word}"))
+                }),
+            });
+        let probes: Vec<_> = named
+            .filter(|probe| probe.applies_to(self.config.target().family))
+            .collect();
+        drop(self.row_with(&probes.iter().map(|probe| probe.id()).collect::<Vec<_>>()));
     }
 
     /// The config's row, once it has been asked about these names.
     fn row_with(&self, names: &[&str]) -> Result<std::sync::MutexGuard<'_, Row>> {
         let mut row = self.row.lock().unwrap();
-        let missing: Vec<&str> = names.iter().copied().filter(|name| !row.results.contains_key(*name)).collect();
+        let missing: Vec<&str> = names
+            .iter()
+            .copied()
+            .filter(|name| !row.results.contains_key(*name))
+            .collect();
         if !missing.is_empty() {
             let mut known = std::mem::take(&mut row.results);
-            let fresh = self.oracle.row(&missing, &self.config).map(|fresh| *row = fresh);
+            let fresh = self
+                .oracle
+                .row(&missing, &self.config)
+                .map(|fresh| *row = fresh);
             row.results.append(&mut known);
             fresh?;
         }
@@ -213,22 +359,44 @@ impl Context {
 
     /// `op.NAME` means the operation of that name in the template's own language.
     fn find_operation(&self, name: &str) -> Option<Arc<Probe>> {
-        let lang = if self.template.lang == Lang::AmdgcnCpp { Lang::Amdgcn } else { self.template.lang };
+        let lang = if self.template.lang == Lang::AmdgcnCpp {
+            Lang::Amdgcn
+        } else {
+            self.template.lang
+        };
         let prefix = lang.name().split('-').next().unwrap_or_default();
-        [format!("{prefix}.op.{name}"), format!("op.{name}")].iter().find_map(|id| self.oracle.catalogue.find(id).filter(|probe| probe.lang == lang))
+        [format!("{prefix}.op.{name}"), format!("op.{name}")]
+            .iter()
+            .find_map(|id| {
+                self.oracle
+                    .catalogue
+                    .find(id)
+                    .filter(|probe| probe.lang == lang)
+            })
     }
 
     fn operation(&self, name: &str) -> Result<Arc<Probe>> {
         self.find_operation(name).ok_or_else(|| {
             let probes = self.oracle.catalogue.probes();
-            let own = probes.iter().filter(|probe| probe.applies_to(self.config.target().family));
-            Error::unknown("operation", name, own.filter_map(|probe| Some(probe.id.split_once("op.")?.1)))
+            let own = probes
+                .iter()
+                .filter(|probe| probe.applies_to(self.config.target().family));
+            Error::unknown(
+                "operation",
+                name,
+                own.filter_map(|probe| Some(probe.id.split_once("op.")?.1)),
+            )
         })
     }
 
     fn candidates<'a>(&self, probe: &'a Probe) -> Result<Vec<&'a Variant>> {
         let row = self.row_with(&[probe.id()])?;
-        operation::candidates(probe, row.answer(probe.id())?, self.template.forced.get(probe.id()), &self.config)
+        operation::candidates(
+            probe,
+            row.answer(probe.id())?,
+            self.template.forced.get(probe.id()),
+            &self.config,
+        )
     }
 
     fn emit(&self, probe: &Probe, args: &[Value]) -> Result<Value> {
@@ -237,61 +405,114 @@ impl Context {
         let mut reasons = String::new();
         for variant in self.candidates(probe)? {
             let origin = (call.clone(), variant.label().to_owned());
-            if let Some(why) = self.rejected.lock().unwrap().get(&origin).cloned().or_else(|| operation::missing_scratch(variant, &operands)) {
+            if let Some(why) = self
+                .rejected
+                .lock()
+                .unwrap()
+                .get(&origin)
+                .cloned()
+                .or_else(|| operation::missing_scratch(variant, &operands))
+            {
                 reasons += &format!("\n  {}: {why}", variant.label());
                 continue;
             }
-            let (code, declarations) = probe.emit(variant, &self.config, operands).map_err(|why| Error::Invalid(format!("`{}`: {why}", probe.id)))?;
+            let (code, declarations) = probe
+                .emit(variant, &self.config, operands)
+                .map_err(|why| Error::Invalid(format!("`{}`: {why}", probe.id)))?;
             let attempt = &mut *self.attempt.lock().unwrap();
-            for line in code.lines().map(|line| self.code_of(line)).filter(|line| !line.is_empty()) {
-                attempt.origins.entry(line.into()).or_default().insert(origin.clone());
+            for line in code
+                .lines()
+                .map(|line| self.code_of(line))
+                .filter(|line| !line.is_empty())
+            {
+                attempt
+                    .origins
+                    .entry(line.into())
+                    .or_default()
+                    .insert(origin.clone());
             }
-            attempt.declarations.extend(Some(declarations.trim().to_owned()).filter(|text| !text.is_empty()));
-            attempt.rendering.variants.entry(probe.id().into()).or_default().insert(origin.1);
+            attempt
+                .declarations
+                .extend(Some(declarations.trim().to_owned()).filter(|text| !text.is_empty()));
+            attempt
+                .rendering
+                .variants
+                .entry(probe.id().into())
+                .or_default()
+                .insert(origin.1);
             attempt.rendering.libraries.extend(probe.libraries());
             return Ok(code.into());
         }
         let tried = self.candidates(probe)?;
-        for other in probe.variants().iter().filter(|variant| !tried.iter().any(|tried| std::ptr::eq(*tried, *variant))) {
-            reasons += &format!("\n  {}: it is unsupported here, or is no stand-in for `{}`", other.label(), tried[0].label());
+        for other in probe
+            .variants()
+            .iter()
+            .filter(|variant| !tried.iter().any(|tried| std::ptr::eq(*tried, *variant)))
+        {
+            reasons += &format!(
+                "\n  {}: it is unsupported here, or is no stand-in for `{}`",
+                other.label(),
+                tried[0].label()
+            );
         }
-        Err(Error::Unsupported(format!("no variant of `{}` fits these operands on {}:{reasons}", probe.id, self.config)))
+        Err(Error::Unsupported(format!(
+            "no variant of `{}` fits these operands on {}:{reasons}",
+            probe.id, self.config
+        )))
     }
 
     fn limit(&self, id: &str) -> Result<Value> {
         let limit = self.row_with(&[id])?.limit(id)?;
-        limit.map(Value::from).ok_or_else(|| Error::Unsupported(format!("`{id}` is unsupported on {} and so has no limit", self.config)))
+        limit.map(Value::from).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "`{id}` is unsupported on {} and so has no limit",
+                self.config
+            ))
+        })
     }
 
     fn variant(&self, id: &str) -> Result<Value> {
         let probe = self.oracle.catalogue.get(id)?;
         let candidates = self.candidates(&probe)?;
         // Any of them may be emitted, so the template has to allow for all.
-        let clobbers: IndexSet<_> = candidates.iter().flat_map(|variant| &variant.clobbers).collect();
-        let scratch: IndexSet<_> = candidates.iter().flat_map(|variant| variant.scratch.keys()).collect();
+        let clobbers: IndexSet<_> = candidates
+            .iter()
+            .flat_map(|variant| &variant.clobbers)
+            .collect();
+        let scratch: BTreeMap<_, _> = candidates
+            .iter()
+            .rev()
+            .flat_map(|variant| &variant.scratch)
+            .collect();
         let best = candidates[0];
         Ok(Serde(serde_json::json!({ "name": best.label(), "facts": best.facts, "clobbers": clobbers, "scratch": scratch })).into())
     }
 
     fn query(&self, text: &str) -> Result<crate::Answer> {
         let expression = Expression::parse(text)?;
-        let probes = expression.names().iter().filter(|name| self.config.value(name).is_none());
+        let probes = expression
+            .names()
+            .iter()
+            .filter(|name| self.config.value(name).is_none());
         let row = self.row_with(&probes.map(|name| name.text.as_str()).collect::<Vec<_>>())?;
         evaluate(&expression, &self.config, Some(&row), &|_| false)
     }
 
     fn require(&self, text: &str) -> Result<Value> {
         let answer = self.query(text)?;
-        if answer.holds { Ok("".into()) } else { Err(Error::Unsupported(answer.unmet(text))) }
+        if answer.holds {
+            Ok("".into())
+        } else {
+            Err(Error::Unsupported(answer.unmet(text)))
+        }
     }
 
     fn header(&self) -> Result<Value> {
-        let saved = || {
-            let matrix = self.oracle.saved.as_ref()?;
-            let row = matrix.configs.iter().find(|row| row.is_for(&self.config))?;
-            self.template.lang.syntax().saved_header(&self.config, matrix.toolchains.get(&row.toolchain)?)
-        };
-        let header = self.header.clone().or_else(saved);
-        header.map(Value::from).ok_or_else(|| Error::NoVerdict(format!("the matrix does not hold what `header()` needs for {}", self.config)))
+        self.header.as_deref().map(Value::from).ok_or_else(|| {
+            Error::NoVerdict(format!(
+                "the matrix does not hold what `header()` needs for {}",
+                self.config
+            ))
+        })
     }
 }

@@ -30,6 +30,7 @@ pub struct Template {
     /// The variant to use, by operation id.
     pub(super) forced: BTreeMap<String, String>,
     libraries: Vec<PathBuf>,
+    requirements: Vec<String>,
 }
 
 /// What a template gave for one config.
@@ -52,13 +53,25 @@ impl Template {
     /// A template in a file. Its name gives the language unless `lang` does.
     pub fn from_file(path: impl AsRef<Path>, lang: Option<Lang>) -> Result<Self> {
         let probe = Probe::from_file(&path, lang)?;
-        Ok(Self { path: Some(path.as_ref().into()), ..Self::from_text(probe.id(), probe.lang, probe.source()) })
+        Ok(Self {
+            path: Some(path.as_ref().into()),
+            ..Self::from_text(probe.id(), probe.lang, probe.source())
+        })
     }
 
     /// A template in a string. `name` stands for it in errors.
     pub fn from_text(name: &str, lang: Lang, source: impl Into<String>) -> Self {
-        let (values, forced, libraries) = Default::default();
-        Self { name: name.into(), path: None, source: source.into(), lang, values, forced, libraries }
+        let (values, forced, libraries, requirements) = Default::default();
+        Self {
+            name: name.into(),
+            path: None,
+            source: source.into(),
+            lang,
+            values,
+            forced,
+            libraries,
+            requirements,
+        }
     }
 
     /// Its language.
@@ -69,7 +82,13 @@ impl Template {
     /// Gives the template a variable. One that looks like a whole number or a boolean is one.
     pub fn set(mut self, name: &str, value: impl ToString) -> Self {
         let text = value.to_string();
-        self.values.insert(name.into(), text.parse().map(Fact::Int).or(text.parse().map(Fact::Bool)).unwrap_or(Fact::Text(text)));
+        self.values.insert(
+            name.into(),
+            text.parse()
+                .map(Fact::Int)
+                .or(text.parse().map(Fact::Bool))
+                .unwrap_or(Fact::Text(text)),
+        );
         self
     }
 
@@ -79,14 +98,48 @@ impl Template {
         self
     }
 
+    /// Adds a condition, as `require` in the template itself would.
+    pub fn require(mut self, expression: &str) -> Self {
+        self.requirements.push(expression.into());
+        self
+    }
+
     /// Links a bitcode library: `libdevice`, or a path. Those that its operations need are linked anyway.
     pub fn link(mut self, library: impl Into<PathBuf>) -> Self {
         self.libraries.push(library.into());
         self
     }
 
+    /// Its own file, and those that it names in quotes on a line with `include` or `import`, at any depth.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        let mut files = BTreeSet::new();
+        let mut waiting = Vec::from_iter(self.path.clone());
+        while let Some(file) = waiting.pop() {
+            if let Ok(file) = file.canonicalize()
+                && file.is_file()
+                && files.insert(file.clone())
+            {
+                let text = crate::read_source(&file).unwrap_or_default();
+                let lines = text.lines().filter(|line| {
+                    ["include", "import", "extends"]
+                        .iter()
+                        .any(|word| line.contains(word))
+                });
+                waiting.extend(
+                    lines
+                        .filter_map(|line| line.split(['"', '\'']).nth(1))
+                        .map(|name| file.with_file_name(name)),
+                );
+            }
+        }
+        files
+    }
+
     pub(super) fn file_name(&self) -> std::borrow::Cow<'_, str> {
-        Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy()
+        Path::new(&self.name)
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
     }
 }
 
@@ -102,7 +155,9 @@ impl Oracle {
     /// As [`Oracle::generate`], and also assembles and links the result.
     pub fn compile(&self, template: &Template, config: &Config) -> Result<Generated> {
         if !self.is_live() {
-            return Err(Error::Invalid("a code object needs a toolchain, and a saved matrix runs none".into()));
+            return Err(Error::Invalid(
+                "a code object needs a toolchain, and a saved matrix runs none".into(),
+            ));
         }
         self.expand(template, config, Want::Object)
     }
@@ -110,37 +165,95 @@ impl Oracle {
     fn expand(&self, template: &Template, config: &Config, want: Want) -> Result<Generated> {
         let (name, lang) = (&template.name, template.lang);
         if !lang.families().contains(&config.target().family) {
-            return Err(Error::Invalid(format!("{name} is {lang} and does not apply to {config}")));
+            return Err(Error::Invalid(format!(
+                "{name} is {lang} and does not apply to {config}"
+            )));
         }
-        let mut session = self.is_live().then(|| self.prober.session(config, lang)).transpose()?;
+        let mut session = self
+            .is_live()
+            .then(|| self.prober.session(config, lang))
+            .transpose()?;
         let toolchain = session.as_ref().map(|session| session.tool.name());
         let banner = super::banner(lang, &template.file_name(), config, toolchain.as_deref());
-        let header = session.as_ref().map(|session| lang.syntax().header(&session.job(want)));
+        let tool = session
+            .as_ref()
+            .map(|session| session.tool.info(&self.prober.options))
+            .or_else(|| self.saved_tool(config));
+        let header = tool.and_then(|tool| lang.syntax().header(config, &tool));
         let renderer = Renderer::new(self, template, config, header)?;
+        template
+            .requirements
+            .iter()
+            .try_for_each(|expression| renderer.require(expression))?;
         loop {
-            let Rendering { text, variants, mut files, libraries } = renderer.render()?;
+            let Rendering {
+                text,
+                variants,
+                mut files,
+                libraries,
+            } = renderer.render()?;
             let source = banner.clone() + text.trim_end_matches('\n') + "\n";
-            let mut probe = Probe::from_text(name, lang, &source).with_libraries(template.libraries.iter().chain(&libraries).collect::<BTreeSet<_>>())?;
+            let mut probe = Probe::from_text(name, lang, &source).with_libraries(
+                template
+                    .libraries
+                    .iter()
+                    .chain(&libraries)
+                    .collect::<BTreeSet<_>>(),
+            )?;
             if let Some(path) = &template.path {
                 probe = probe.beside(path);
             }
             files.extend(self.prober.files_read_by(&probe));
             let Some(session) = &mut session else {
-                return Ok(Generated { source, object: None, toolchain, variants, files });
+                return Ok(Generated {
+                    source,
+                    object: None,
+                    toolchain,
+                    variants,
+                    files,
+                });
             };
             match session.compile(&probe, want)? {
                 Ok(output) => {
-                    let object = (want == Want::Object).then(|| session.link(output.object)).transpose()?;
-                    return Ok(Generated { source, object, toolchain, variants, files });
+                    let object = (want == Want::Object)
+                        .then(|| session.link(output.object))
+                        .transpose()?;
+                    return Ok(Generated {
+                        source,
+                        object,
+                        toolchain,
+                        variants,
+                        files,
+                    });
                 }
                 Err(errors) => {
                     let lines: Vec<&str> = source.lines().collect();
-                    let line_of = |error: &Diagnostic| lines.get(error.line.filter(|_| error.file.is_none())?.checked_sub(1)?).copied();
-                    let gave_way = errors.iter().filter(|error| line_of(error).is_some_and(|line| renderer.reject(line, &error.message))).count();
+                    let line_of = |error: &Diagnostic| {
+                        lines
+                            .get(
+                                error
+                                    .line
+                                    .filter(|_| error.file.is_none())?
+                                    .checked_sub(1)?,
+                            )
+                            .copied()
+                    };
+                    let gave_way = errors
+                        .iter()
+                        .filter(|error| {
+                            line_of(error).is_some_and(|line| renderer.reject(line, &error.message))
+                        })
+                        .count();
                     if gave_way == 0 {
-                        let quoted = errors.iter().take(MAX_QUOTED).map(|error| quote(error, line_of(error)));
+                        let quoted = errors
+                            .iter()
+                            .take(MAX_QUOTED)
+                            .map(|error| quote(error, line_of(error)));
                         let tool = session.tool.name();
-                        return Err(Error::Unsupported(format!("{tool} rejects what {name} gives for {config}:{}", quoted.collect::<String>())));
+                        return Err(Error::Unsupported(format!(
+                            "{tool} rejects what {name} gives for {config}:{}",
+                            quoted.collect::<String>()
+                        )));
                     }
                 }
             }
@@ -154,5 +267,9 @@ fn quote(error: &Diagnostic, text: Option<&str>) -> String {
         (None, Some(line)) => format!("generated line {line}: "),
         _ => String::new(),
     };
-    format!("\n  {place}{}{}", error.message, text.map_or(String::new(), |text| format!("\n    {}", text.trim())))
+    format!(
+        "\n  {place}{}{}",
+        error.message,
+        text.map_or(String::new(), |text| format!("\n    {}", text.trim()))
+    )
 }

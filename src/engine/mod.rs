@@ -4,6 +4,7 @@ mod batch;
 mod cache;
 mod cells;
 mod direct;
+mod inputs;
 mod lowest;
 mod pool;
 mod prober;

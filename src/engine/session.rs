@@ -46,12 +46,16 @@ impl<'a> Session<'a> {
         lang: Lang,
     ) -> Result<Self> {
         let tool = lineup.tool(lang).map_err(Error::MissingTool)?;
+        let confirmer = lineup.confirmer(lang);
+        prober
+            .toolchains()
+            .note_use(std::iter::once(&tool).chain(confirmer.iter().flatten()));
         Ok(Self {
             prober,
             config,
             lang,
             tool,
-            confirmer: lineup.confirmer(lang),
+            confirmer,
             trusted: false,
             known: None,
             libdevice: OnceLock::new(),
@@ -399,6 +403,11 @@ impl<'a> Session<'a> {
             ConfigFault::Refused(why) => Ok(Err(vec![Diagnostic::new(why)])),
             fault => Err(self.no_verdict(&fault)),
         }
+    }
+
+    /// Makes the tool's object loadable.
+    pub(crate) fn link(&self, object: Vec<u8>) -> Result<Vec<u8>> {
+        crate::toolchain::loadable(&self.job(Want::Object), object)
     }
 
     pub(crate) fn describe(&self, fault: &ConfigFault) -> String {

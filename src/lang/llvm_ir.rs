@@ -3,6 +3,7 @@
 use super::{Joined, Language};
 use crate::Family;
 use crate::toolchain::{Job, llvm_ir, nvptx, spirv};
+use crate::{Config, ToolInfo};
 use std::borrow::Cow;
 
 /// libNVVM demands this layout to the letter on some targets. LLVM puts its own in its place.
@@ -43,8 +44,8 @@ impl Language for LlvmIr {
         source.contains(".include") || source.contains(".incbin")
     }
 
-    fn header(&self, job: &Job) -> String {
-        format!("target triple = \"{}\"\n", llvm_ir::triple(job.config))
+    fn header(&self, config: &Config, _tool: &ToolInfo) -> Option<String> {
+        Some(format!("target triple = \"{}\"\n", llvm_ir::triple(config)))
     }
 }
 
@@ -93,8 +94,8 @@ impl Language for NvvmIr {
         false
     }
 
-    fn header(&self, _job: &Job) -> String {
-        nvvm_header()
+    fn header(&self, _config: &Config, _tool: &ToolInfo) -> Option<String> {
+        Some(nvvm_header())
     }
 }
 

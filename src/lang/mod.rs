@@ -10,8 +10,8 @@ pub(crate) mod ptx;
 pub(crate) use amdgcn::add_template_helpers;
 pub use name::Lang;
 
-use crate::Diagnostic;
 use crate::toolchain::Job;
+use crate::{Config, Diagnostic, ToolInfo};
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -60,9 +60,10 @@ pub(crate) trait Language: Sync {
         source.contains("include") || source.contains("embed")
     }
 
-    /// The lines that a module starts with, for `header()` in a template.
-    fn header(&self, _job: &Job) -> String {
-        String::new()
+    /// The lines that a module starts with, for `header()` in a template. `None` if they
+    /// depend on something that is not recorded about the tool.
+    fn header(&self, _config: &Config, _tool: &ToolInfo) -> Option<String> {
+        Some(String::new())
     }
 }
 

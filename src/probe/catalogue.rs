@@ -174,32 +174,9 @@ impl Catalogue {
     /// The probes whose id matches one of the globs. A subject alone, such as `dpp`, stands for all
     /// of its probes. A glob that matches nothing is an error.
     pub fn only(&self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        let mut own = BTreeMap::new();
-        for pattern in patterns {
-            let pattern = pattern.as_ref().trim();
-            let mut found = self.matching(pattern);
-            if found.is_empty() {
-                found = self.matching(&format!("{pattern}.*"));
-            }
-            if found.is_empty() {
-                let probes = self.probes();
-                let subjects = probes
-                    .iter()
-                    .map(|probe| format!("{}.*", crate::Matrix::subject(&probe.id)));
-                return Err(Error::unknown(
-                    "probe",
-                    pattern,
-                    probes
-                        .iter()
-                        .map(|probe| probe.id.to_string())
-                        .chain(subjects),
-                ));
-            }
-            own.append(&mut found);
-        }
         Ok(Self {
             has_builtin: false,
-            own,
+            own: select(patterns, |pattern| self.matching(pattern))?,
         })
     }
 
@@ -220,6 +197,31 @@ impl FromIterator<Arc<Probe>> for Catalogue {
                 .collect(),
         }
     }
+}
+
+/// What some `--only` patterns select, given what a single glob matches.
+pub(crate) fn select<T>(
+    patterns: impl IntoIterator<Item: AsRef<str>>,
+    matching: impl Fn(&str) -> BTreeMap<Arc<str>, T>,
+) -> Result<BTreeMap<Arc<str>, T>> {
+    let mut selected = BTreeMap::new();
+    for pattern in patterns {
+        let pattern = pattern.as_ref().trim();
+        let mut found = matching(pattern);
+        if found.is_empty() {
+            found = matching(&format!("{pattern}.*"));
+        }
+        if found.is_empty() {
+            let ids = matching("*").into_keys();
+            return Err(Error::unknown(
+                "probe",
+                pattern,
+                ids.flat_map(|id| [id.to_string(), format!("{}.*", crate::Matrix::subject(&id))]),
+            ));
+        }
+        selected.append(&mut found);
+    }
+    Ok(selected)
 }
 
 /// A fault for each probe whose id an earlier one has.

@@ -8,7 +8,7 @@ pub(crate) mod jinja;
 mod snippet;
 
 pub use catalogue::Catalogue;
-pub(crate) use catalogue::{duplicates, read_path};
+pub(crate) use catalogue::{duplicates, read_path, select};
 pub(crate) use snippet::{Snippet, Unasked};
 
 use crate::{Error, Family, Lang, Result};

@@ -140,6 +140,17 @@ impl Probe {
         let mut operands = self.examples(variant)?;
         operands.extend(n.map(|n| ("n".into(), n.into())));
         let (body, declarations) = self.emit(variant, config, operands.clone())?;
+        self.in_harness(config, operands, body, declarations)
+    }
+
+    /// A variant's code, made complete for probing.
+    pub(crate) fn in_harness(
+        &self,
+        config: &Config,
+        mut operands: Scope,
+        body: String,
+        declarations: String,
+    ) -> Result<String, String> {
         match &self.definition.harness {
             Some(harness) => {
                 operands.extend([

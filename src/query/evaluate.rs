@@ -31,7 +31,11 @@ impl Answer {
     /// Why a requirement that does not hold is not met.
     pub(crate) fn unmet(&self, expression: &str) -> String {
         let reasons = self.reasons.iter().map(|reason| format!("; {reason}"));
-        format!("{} does not meet `{expression}`{}", self.config, reasons.collect::<String>())
+        format!(
+            "{} does not meet `{expression}`{}",
+            self.config,
+            reasons.collect::<String>()
+        )
     }
 }
 
@@ -47,7 +51,9 @@ impl Oracle {
         let mut answers = Vec::new();
         for config in configs {
             match query.foreign_name(config) {
-                Some(name) if config.origin == Origin::Named => answers.push(Err(does_not_apply(name, config))),
+                Some(name) if config.origin == Origin::Named => {
+                    answers.push(Err(does_not_apply(name, config)))
+                }
                 Some(_) => {}
                 None => answers.extend(query.answers(config)),
             }
@@ -59,28 +65,50 @@ impl Oracle {
     }
 
     /// As [`Oracle::query`], but any config that the expression is not about is left out.
-    pub(crate) fn query_where_it_applies(&self, expression: &str, configs: &[Config]) -> Result<Vec<Answer>> {
+    pub fn query_where_it_applies(
+        &self,
+        expression: &str,
+        configs: &[Config],
+    ) -> Result<Vec<Answer>> {
         let query = Query::new(self, expression, configs)?;
-        configs.iter().filter(|config| query.foreign_name(config).is_none()).flat_map(|config| query.answers(config)).collect()
+        configs
+            .iter()
+            .filter(|config| query.foreign_name(config).is_none())
+            .flat_map(|config| query.answers(config))
+            .collect()
     }
 
     /// Whether an expression holds on every target of a list.
     pub fn holds(&self, expression: &str, targets: &str) -> Result<bool> {
-        Ok(self.answers_for(expression, targets)?.iter().all(|answer| answer.holds))
+        Ok(self
+            .answers_for(expression, targets)?
+            .iter()
+            .all(|answer| answer.holds))
     }
 
     /// The names of the configs of a target list on which an expression holds.
     pub fn qualifying(&self, expression: &str, targets: &str) -> Result<Vec<String>> {
-        Ok(self.answers_for(expression, targets)?.into_iter().filter(|answer| answer.holds).map(|answer| answer.config).collect())
+        Ok(self
+            .answers_for(expression, targets)?
+            .into_iter()
+            .filter(|answer| answer.holds)
+            .map(|answer| answer.config)
+            .collect())
     }
 
     fn answers_for(&self, expression: &str, targets: &str) -> Result<Vec<Answer>> {
-        self.query(expression, &self.configs(targets, &Flags::default())?)?.into_iter().collect()
+        self.query(expression, &self.configs(targets, &Flags::default())?)?
+            .into_iter()
+            .collect()
     }
 }
 
 fn does_not_apply(name: &Name, config: &Config) -> Error {
-    Error::Invalid(format!("`{}` does not apply to {config}, which is a {} target", name.text, config.target().family))
+    Error::Invalid(format!(
+        "`{}` does not apply to {config}, which is a {} target",
+        name.text,
+        config.target().family
+    ))
 }
 
 /// An expression with the cells that it needs.
@@ -99,16 +127,41 @@ impl Query {
         let mut names = Vec::new();
         for name in expression.names() {
             let has_it = |family: &Family| {
-                let short = name.text.rsplit_once('.').filter(|(start, _)| ["target", "flags"].contains(start)).map_or(&*name.text, |(_, short)| short);
-                configs.iter().any(|config| config.target().family == *family && config.value(name).is_some())
-                    || targets.iter().any(|target| target.family == *family && (target.facts.contains_key(short) || target.axes.contains_key(short)))
+                let short = name
+                    .text
+                    .rsplit_once('.')
+                    .filter(|(start, _)| ["target", "flags"].contains(start))
+                    .map_or(&*name.text, |(_, short)| short);
+                configs
+                    .iter()
+                    .any(|config| config.target().family == *family && config.value(name).is_some())
+                    || targets.iter().any(|target| {
+                        target.family == *family
+                            && (target.facts.contains_key(short) || target.axes.contains_key(short))
+                    })
             };
             let with_value: Vec<Family> = Family::ALL.into_iter().filter(has_it).collect();
-            names.push(if with_value.is_empty() || oracle.knows(&name.text) { (oracle.families_of(&name.text, configs)?, true) } else { (with_value, false) });
+            names.push(if with_value.is_empty() || oracle.knows(&name.text) {
+                (oracle.families_of(&name.text, configs)?, true)
+            } else {
+                (with_value, false)
+            });
         }
-        let mut query = Self { expression, names, matrix: None };
-        let probes: Vec<&str> = query.named().filter(|(_, _, is_probe)| *is_probe).map(|(name, ..)| name.text.as_str()).collect();
-        let relevant: Vec<Config> = configs.iter().filter(|config| query.foreign_name(config).is_none()).cloned().collect();
+        let mut query = Self {
+            expression,
+            names,
+            matrix: None,
+        };
+        let probes: Vec<&str> = query
+            .named()
+            .filter(|(_, _, is_probe)| *is_probe)
+            .map(|(name, ..)| name.text.as_str())
+            .collect();
+        let relevant: Vec<Config> = configs
+            .iter()
+            .filter(|config| query.foreign_name(config).is_none())
+            .cloned()
+            .collect();
         if !probes.is_empty() && !relevant.is_empty() {
             query.matrix = Some(oracle.ask(&probes, &relevant)?);
         }
@@ -116,25 +169,53 @@ impl Query {
     }
 
     fn named(&self) -> impl Iterator<Item = (&Name, &[Family], bool)> {
-        self.expression.names().iter().zip(&self.names).map(|(name, (families, is_probe))| (name, families.as_slice(), *is_probe))
+        self.expression
+            .names()
+            .iter()
+            .zip(&self.names)
+            .map(|(name, (families, is_probe))| (name, families.as_slice(), *is_probe))
     }
 
     /// A name that makes the expression no question for this config's family.
     fn foreign_name(&self, config: &Config) -> Option<&Name> {
         let family = config.target().family;
-        let has_own_probe = self.named().any(|(_, families, is_probe)| is_probe && families.contains(&family));
-        self.named().find(|(_, families, is_probe)| !families.contains(&family) && !(*is_probe && has_own_probe)).map(|(name, ..)| name)
+        let has_own_probe = self
+            .named()
+            .any(|(_, families, is_probe)| is_probe && families.contains(&family));
+        self.named()
+            .find(|(_, families, is_probe)| {
+                !families.contains(&family) && !(*is_probe && has_own_probe)
+            })
+            .map(|(name, ..)| name)
     }
 
     /// One answer for each toolchain.
     fn answers(&self, config: &Config) -> Vec<Result<Answer>> {
-        let is_foreign = |name: &Name| self.named().any(|(other, families, _)| other.text == name.text && !families.contains(&config.target().family));
+        let is_foreign = |name: &Name| {
+            self.named().any(|(other, families, _)| {
+                other.text == name.text && !families.contains(&config.target().family)
+            })
+        };
         match &self.matrix {
             None => vec![evaluate(&self.expression, config, None, &is_foreign)],
             Some(matrix) => {
-                let rows: Vec<_> = matrix.configs.iter().filter(|row| row.is_for(config)).map(|row| evaluate(&self.expression, config, Some(row), &is_foreign)).collect();
-                let lost = || Err(Error::NoVerdict(format!("there is no answer for {config}: {}", matrix.notes.join("; "))));
-                if rows.is_empty() && config.origin == Origin::Named && !config.swept { vec![lost()] } else { rows }
+                let rows: Vec<_> = matrix
+                    .configs
+                    .iter()
+                    .filter(|row| row.is_for(config))
+                    .map(|row| evaluate(&self.expression, config, Some(row), &is_foreign))
+                    .collect();
+                let lost = || {
+                    Err(Error::NoVerdict(format!(
+                        "there is no answer for {config}: {}",
+                        matrix.notes.join("; ")
+                    )))
+                };
+                if rows.is_empty() && config.origin == Origin::Named && !config.swept {
+                    vec![lost()]
+                } else {
+                    rows
+                }
             }
         }
     }
@@ -142,37 +223,84 @@ impl Query {
 
 impl Oracle {
     fn families_of(&self, name: &str, configs: &[Config]) -> Result<Vec<Family>> {
-        let saved = self.saved.iter().flat_map(|matrix| &matrix.configs).filter(|row| row.results.contains_key(name));
+        let saved = self
+            .saved
+            .iter()
+            .flat_map(|matrix| &matrix.configs)
+            .filter(|row| row.results.contains_key(name));
         let saved: Vec<Family> = saved.map(|row| row.family).collect();
         if !saved.is_empty() {
             return Ok(saved);
         }
         let probe = self.probe_named(name, configs)?;
-        Ok(Family::ALL.into_iter().filter(|family| probe.applies_to(*family)).collect())
+        Ok(Family::ALL
+            .into_iter()
+            .filter(|family| probe.applies_to(*family))
+            .collect())
     }
 }
 
 /// The answer on one config, whose row holds a cell for each probe that is not foreign to it.
-pub(crate) fn evaluate(expression: &Expression, config: &Config, row: Option<&Row>, is_foreign: &dyn Fn(&Name) -> bool) -> Result<Answer> {
-    let mut answer = Answer { config: config.name(), toolchain: row.map(|row| row.toolchain.clone()), holds: false, value: None, variant: None, reasons: Vec::new() };
+pub(crate) fn evaluate(
+    expression: &Expression,
+    config: &Config,
+    row: Option<&Row>,
+    is_foreign: &dyn Fn(&Name) -> bool,
+) -> Result<Answer> {
+    let mut answer = Answer {
+        config: config.name(),
+        toolchain: row.map(|row| row.toolchain.clone()),
+        holds: false,
+        value: None,
+        variant: None,
+        reasons: Vec::new(),
+    };
     let value = expression.evaluate(|name| {
         if is_foreign(name) {
-            return Ok(if name.wants_value { Value::UNDEFINED } else { false.into() });
+            return Ok(if name.wants_value {
+                Value::UNDEFINED
+            } else {
+                false.into()
+            });
         }
-        let row = row.filter(|row| row.results.contains_key(name.text.as_str()) || config.value(name).is_none());
+        let row = row.filter(|row| {
+            row.results.contains_key(name.text.as_str()) || config.value(name).is_none()
+        });
         let Some(row) = row else {
-            answer.value = config.value(&Name { wants_value: true, ..name.clone() }).as_ref().and_then(plain_value);
-            return config.value(name).ok_or_else(|| Error::NoVerdict(format!("{config} has no flag or fact `{}`", name.text)));
+            answer.value = config
+                .value(&Name {
+                    wants_value: true,
+                    ..name.clone()
+                })
+                .as_ref()
+                .and_then(plain_value);
+            return config.value(name).ok_or_else(|| {
+                Error::NoVerdict(format!("{config} has no flag or fact `{}`", name.text))
+            });
         };
         let cell = row.answer(&name.text)?;
-        answer.reasons.extend(cell.diagnostic.iter().map(|why| format!("{}: {why}", name.text)));
-        (answer.value, answer.variant) = (cell.value.map(Fact::Int), cell.variant.as_deref().map(String::from));
-        Ok(if name.wants_value { row.limit(&name.text)?.map_or(Value::UNDEFINED, Value::from) } else { (cell.status == Status::Supported).into() })
+        answer.reasons.extend(
+            cell.diagnostic
+                .iter()
+                .map(|why| format!("{}: {why}", name.text)),
+        );
+        (answer.value, answer.variant) = (
+            cell.value.map(Fact::Int),
+            cell.variant.as_deref().map(String::from),
+        );
+        Ok(if name.wants_value {
+            row.limit(&name.text)?.map_or(Value::UNDEFINED, Value::from)
+        } else {
+            (cell.status == Status::Supported).into()
+        })
     })?;
     if !expression.is_one_name() {
         (answer.value, answer.variant) = (plain_value(&value), None);
     }
-    Ok(Answer { holds: value.is_true(), ..answer })
+    Ok(Answer {
+        holds: value.is_true(),
+        ..answer
+    })
 }
 
 fn plain_value(value: &Value) -> Option<Fact> {

@@ -1,4 +1,8 @@
-use crate::{Catalogue, Config, Error, Flags, Matrix, Probe, Prober, Result, Row};
+use crate::target::Origin;
+use crate::toolchain::ConfigFault;
+use crate::{
+    Catalogue, Config, Error, Flags, Lang, Matrix, Probe, Prober, Result, Row, RowStatus, ToolInfo,
+};
 use std::sync::Arc;
 
 /// Answers questions by name and generates code, from the toolchain or from a saved matrix. Only
@@ -24,13 +28,20 @@ pub struct Oracle {
 impl Oracle {
     /// Asks the toolchain.
     pub fn live(prober: Prober, catalogue: Catalogue) -> Self {
-        Self { prober, catalogue: Arc::new(catalogue), saved: None }
+        Self {
+            prober,
+            catalogue: Arc::new(catalogue),
+            saved: None,
+        }
     }
 
     /// Answers from `matrix` instead, and runs no tool. A cell whose probe has changed since is
     /// refused, and generated code says that it is unchecked.
     pub fn saved(self, matrix: Matrix) -> Self {
-        Self { saved: Some(Arc::new(matrix)), ..self }
+        Self {
+            saved: Some(Arc::new(matrix)),
+            ..self
+        }
     }
 
     /// Whether it asks the toolchain.
@@ -53,8 +64,17 @@ impl Oracle {
         match &self.saved {
             None => self.prober.configs(list, flags),
             Some(matrix) => {
-                let chips = |family| matrix.configs.iter().filter(|row| row.family == family).map(|row| row.target.clone()).collect();
-                self.prober.target_database().select_with(list, flags, &chips)
+                let chips = |family| {
+                    matrix
+                        .configs
+                        .iter()
+                        .filter(|row| row.family == family)
+                        .map(|row| row.target.clone())
+                        .collect()
+                };
+                self.prober
+                    .target_database()
+                    .select_with(list, flags, &chips)
             }
         }
     }
@@ -64,27 +84,119 @@ impl Oracle {
         match &self.saved {
             None => self.prober.probe(&self.catalogue, configs),
             Some(matrix) => {
-                let ids: Vec<Arc<str>> = self.catalogue.probes().iter().map(|probe| probe.id.clone()).collect();
+                let ids: Vec<Arc<str>> = self
+                    .catalogue
+                    .probes()
+                    .iter()
+                    .map(|probe| probe.id.clone())
+                    .collect();
                 self.ensure_unchanged(matrix, ids.iter().map(|id| &**id))?;
-                matrix.part(configs, |id| ids.binary_search_by(|known| (**known).cmp(id)).is_ok())
+                matrix.part(configs, |id| {
+                    ids.binary_search_by(|known| (**known).cmp(id)).is_ok()
+                })
             }
         }
     }
 
+    /// The configs that code in a language can be made for: those of its families, less any that
+    /// a glob selected and the toolchain does not know.
+    pub fn usable(&self, lang: Lang, configs: &[Config]) -> Result<Vec<Config>> {
+        let own: Vec<&Config> = configs
+            .iter()
+            .filter(|config| lang.families().contains(&config.target().family))
+            .collect();
+        let is_known = self.prober.pool().map(&own, |config| match &self.saved {
+            _ if config.origin != Origin::Pattern => Ok(true),
+            Some(matrix) => Ok(matrix
+                .configs
+                .iter()
+                .any(|row| row.is_for(config) && row.status != RowStatus::UnknownTarget)),
+            None => self
+                .prober
+                .session(config, lang)
+                .map(|mut session| !matches!(session.ask(&[]), Err(ConfigFault::UnknownTarget(_)))),
+        });
+        let usable = own
+            .into_iter()
+            .zip(is_known)
+            .filter_map(|(config, is_known)| {
+                is_known
+                    .map(|is_known| is_known.then(|| config.clone()))
+                    .transpose()
+            });
+        usable.collect()
+    }
+
+    /// `work` for each config, in parallel within the prober's jobs. The error holds every failure.
+    pub fn for_each<T: Send>(
+        &self,
+        configs: &[Config],
+        work: impl Fn(&Config) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let (mut results, mut errors) = (Vec::new(), Vec::<Error>::new());
+        for result in self.prober.pool().map(configs, work) {
+            match result {
+                Ok(value) => results.push(value),
+                Err(error)
+                    if errors
+                        .last()
+                        .is_some_and(|last| last.to_string() == error.to_string()) => {}
+                Err(error) => errors.push(error),
+            }
+        }
+        self.prober.cache.trim();
+        Error::all(errors).map(|()| results)
+    }
+
+    /// What the saved matrix says of a config's main tool.
+    pub(crate) fn saved_tool(&self, config: &Config) -> Option<ToolInfo> {
+        let matrix = self.saved.as_ref()?;
+        matrix
+            .toolchains
+            .get(
+                &matrix
+                    .configs
+                    .iter()
+                    .find(|row| row.is_for(config))?
+                    .toolchain,
+            )
+            .cloned()
+    }
+
     /// Whether `name` is the id of a probe, in the catalogue or the saved matrix.
     pub(crate) fn knows(&self, name: &str) -> bool {
-        self.catalogue.find(name).is_some() || self.saved.as_ref().is_some_and(|matrix| matrix.configs.iter().any(|row| row.results.contains_key(name)))
+        self.catalogue.find(name).is_some()
+            || self.saved.as_ref().is_some_and(|matrix| {
+                matrix
+                    .configs
+                    .iter()
+                    .any(|row| row.results.contains_key(name))
+            })
     }
 
     /// The probe that a name in a query or template stands for.
     pub(crate) fn probe_named(&self, name: &str, configs: &[Config]) -> Result<Arc<Probe>> {
-        self.catalogue.find(name).ok_or_else(|| self.unknown(name, configs))
+        self.catalogue
+            .find(name)
+            .ok_or_else(|| self.unknown(name, configs))
     }
 
     pub(crate) fn unknown(&self, name: &str, configs: &[Config]) -> Error {
-        let ids = self.catalogue.probes().into_iter().map(|probe| probe.id.to_string());
-        let saved = self.saved.iter().flat_map(|matrix| matrix.probes.keys().map(ToString::to_string));
-        Error::unknown("probe", name, ids.chain(saved).chain(configs.iter().take(1).flat_map(Config::value_names)))
+        let ids = self
+            .catalogue
+            .probes()
+            .into_iter()
+            .map(|probe| probe.id.to_string());
+        let saved = self
+            .saved
+            .iter()
+            .flat_map(|matrix| matrix.probes.keys().map(ToString::to_string));
+        Error::unknown(
+            "probe",
+            name,
+            ids.chain(saved)
+                .chain(configs.iter().take(1).flat_map(Config::value_names)),
+        )
     }
 
     /// A matrix of just these names.
@@ -109,14 +221,25 @@ impl Oracle {
         let mut rows = self.ask(names, std::slice::from_ref(config))?.configs;
         if rows.len() > 1 {
             let toolchains: Vec<&str> = rows.iter().map(|row| row.toolchain.as_str()).collect();
-            return Err(Error::Invalid(format!("this needs one toolchain for {config}, and there are {}", toolchains.join(" and "))));
+            return Err(Error::Invalid(format!(
+                "this needs one toolchain for {config}, and there are {}",
+                toolchains.join(" and ")
+            )));
         }
         let row = rows.remove(0);
         row.ensure_ok().map(|()| row)
     }
 
-    fn ensure_unchanged<'a>(&self, matrix: &Matrix, mut ids: impl Iterator<Item = &'a str>) -> Result<()> {
-        match ids.find(|id| self.catalogue.find(id).is_some_and(|probe| matrix.is_stale(&probe))) {
+    fn ensure_unchanged<'a>(
+        &self,
+        matrix: &Matrix,
+        mut ids: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
+        match ids.find(|id| {
+            self.catalogue
+                .find(id)
+                .is_some_and(|probe| matrix.is_stale(&probe))
+        }) {
             Some(id) => Err(Error::NoVerdict(format!(
                 "the probe `{id}` has changed since the matrix was saved; save it again with `asmcaps report`, or give the probe files that it was made with"
             ))),

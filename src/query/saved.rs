@@ -2,12 +2,19 @@
 
 use crate::target::Origin;
 use crate::{Config, Error, Matrix, Probe, Result, Row, RowStatus, Targets};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use wildmatch::WildMatch;
 
 impl Row {
     /// Whether this is the row of a config. An axis that the row does not record was at its default.
     pub fn is_for(&self, config: &Config) -> bool {
         let target = config.target();
-        self.target == target.name && config.flags().iter().all(|(axis, value)| self.flags.get(axis).unwrap_or(&target.axes[axis][0]) == value)
+        self.target == target.name
+            && config
+                .flags()
+                .iter()
+                .all(|(axis, value)| self.flags.get(axis).unwrap_or(&target.axes[axis][0]) == value)
     }
 }
 
@@ -31,7 +38,8 @@ impl Matrix {
             Some(row) => Ok(row),
             None => {
                 let config = Targets::builtin().config(target)?;
-                self.only_row(target, |row| row.is_for(&config))?.ok_or_else(|| self.lacks(&config))
+                self.only_row(target, |row| row.is_for(&config))?
+                    .ok_or_else(|| self.lacks(&config))
             }
         }
     }
@@ -39,32 +47,58 @@ impl Matrix {
     fn only_row(&self, target: &str, is_it: impl Fn(&Row) -> bool) -> Result<Option<&Row>> {
         let mut rows = self.configs.iter().filter(|row| is_it(row));
         match (rows.next(), rows.next()) {
-            (Some(first), Some(second)) => {
-                Err(Error::Invalid(format!("the matrix has {target} from both {} and {}; pick one from `configs`", first.toolchain, second.toolchain)))
-            }
+            (Some(first), Some(second)) => Err(Error::Invalid(format!(
+                "the matrix has {target} from both {} and {}; pick one from `configs`",
+                first.toolchain, second.toolchain
+            ))),
             (first, _) => Ok(first),
         }
     }
 
     fn lacks(&self, config: &Config) -> Error {
         let names: Vec<&str> = self.configs.iter().map(|row| row.name.as_str()).collect();
-        Error::NoVerdict(format!("the matrix has no row for {config}; it has {}", crate::render::layout::some_of(&names)))
+        Error::NoVerdict(format!(
+            "the matrix has no row for {config}; it has {}",
+            crate::render::layout::some_of(&names)
+        ))
     }
 
     /// The rows that support a probe, out of those of the families that it is for. It is an error
     /// if any of those cannot tell.
     pub fn supporting(&self, id: &str) -> Result<Vec<&Row>> {
-        let families: Vec<_> = self.configs.iter().filter(|row| row.results.contains_key(id)).map(|row| row.family).collect();
+        let families: Vec<_> = self
+            .configs
+            .iter()
+            .filter(|row| row.results.contains_key(id))
+            .map(|row| row.family)
+            .collect();
         if families.is_empty() {
-            return Err(Error::unknown("probe", id, self.configs.iter().flat_map(|row| row.results.keys()).collect::<std::collections::BTreeSet<_>>()));
+            return Err(Error::unknown(
+                "probe",
+                id,
+                self.configs
+                    .iter()
+                    .flat_map(|row| row.results.keys())
+                    .collect::<BTreeSet<_>>(),
+            ));
         }
-        let rows = self.configs.iter().filter(|row| families.contains(&row.family));
-        rows.filter_map(|row| row.supports(id).map(|supported| supported.then_some(row)).transpose()).collect()
+        let rows = self
+            .configs
+            .iter()
+            .filter(|row| families.contains(&row.family));
+        rows.filter_map(|row| {
+            row.supports(id)
+                .map(|supported| supported.then_some(row))
+                .transpose()
+        })
+        .collect()
     }
 
     /// Whether the probe has changed since its cells were recorded.
     pub fn is_stale(&self, probe: &Probe) -> bool {
-        self.probes.get(&probe.id).is_some_and(|saved| !saved.hash.is_empty() && saved.hash != probe.hash())
+        self.probes
+            .get(&probe.id)
+            .is_some_and(|saved| !saved.hash.is_empty() && saved.hash != probe.hash())
     }
 
     /// The rows for some configs, with the cells whose ids pass a test. A config that was named and
@@ -72,8 +106,14 @@ impl Matrix {
     pub fn part(&self, configs: &[Config], keep: impl Fn(&str) -> bool) -> Result<Self> {
         let mut rows = Vec::new();
         for config in configs {
-            let is_skipped = |row: &Row| row.status == RowStatus::UnknownTarget && config.origin == Origin::Pattern;
-            let found: Vec<&Row> = self.configs.iter().filter(|row| row.is_for(config) && !is_skipped(row)).collect();
+            let is_skipped = |row: &Row| {
+                row.status == RowStatus::UnknownTarget && config.origin == Origin::Pattern
+            };
+            let found: Vec<&Row> = self
+                .configs
+                .iter()
+                .filter(|row| row.is_for(config) && !is_skipped(row))
+                .collect();
             if found.is_empty() && config.origin == Origin::Named && !config.swept {
                 return Err(self.lacks(config));
             }
@@ -85,9 +125,24 @@ impl Matrix {
         }
     }
 
-    /// Every row, with the cells whose ids pass a test.
-    pub fn filtered(&self, keep: impl Fn(&str) -> bool) -> Self {
-        self.with_rows(self.configs.iter().collect(), keep)
+    /// Every row, with the cells that some globs select, as in [`Catalogue::only`](crate::Catalogue::only).
+    pub fn only(&self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
+        let ids: BTreeSet<&Arc<str>> = self
+            .configs
+            .iter()
+            .flat_map(|row| row.results.keys())
+            .collect();
+        let matching = |pattern: &str| {
+            let glob = WildMatch::new(pattern);
+            ids.iter()
+                .filter(|id| glob.matches(id))
+                .map(|id| (Arc::clone(id), ()))
+                .collect()
+        };
+        let selected = crate::probe::select(patterns, matching)?;
+        Ok(self.with_rows(self.configs.iter().collect(), |id| {
+            selected.contains_key(id)
+        }))
     }
 
     fn with_rows(&self, rows: Vec<&Row>, keep: impl Fn(&str) -> bool) -> Self {
@@ -98,14 +153,24 @@ impl Matrix {
             toolchain: row.toolchain.clone(),
             diagnostic: row.diagnostic.clone(),
             notes: row.notes.clone(),
-            results: row.results.iter().filter(|(id, _)| keep(id)).map(|(id, cell)| (id.clone(), cell.clone())).collect(),
+            results: row
+                .results
+                .iter()
+                .filter(|(id, _)| keep(id))
+                .map(|(id, cell)| (id.clone(), cell.clone()))
+                .collect(),
             ..*row
         };
         Self {
             format: self.format,
             toolchains: self.toolchains.clone(),
             notes: self.notes.clone(),
-            probes: self.probes.iter().filter(|(id, _)| keep(id)).map(|(id, info)| (id.clone(), info.clone())).collect(),
+            probes: self
+                .probes
+                .iter()
+                .filter(|(id, _)| keep(id))
+                .map(|(id, info)| (id.clone(), info.clone()))
+                .collect(),
             configs: rows.into_iter().map(copy).collect(),
         }
     }

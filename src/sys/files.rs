@@ -36,7 +36,7 @@ pub(crate) fn scratch_folder() -> io::Result<tempfile::TempDir> {
     watchdog::get()?;
     tempfile::Builder::new()
         .prefix(&*watchdog::SCRATCH_PREFIX)
-        .tempdir()
+        .tempdir_in(watchdog::scratch_root())
 }
 
 /// Replaces a file in one step, so that a failure or an interrupt leaves the old one whole.

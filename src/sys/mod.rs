@@ -16,4 +16,5 @@ pub(crate) use command::{Command, Ending, Finished};
 pub use files::write_file;
 pub(crate) use files::{Stamp, scratch_folder};
 pub use watchdog::clean_up_on_interrupt;
+pub(crate) use watchdog::keep_scratch_in;
 pub(crate) use worker::Workers;

@@ -8,6 +8,7 @@ use std::ffi::c_int;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::{LazyLock, OnceLock};
@@ -34,6 +35,17 @@ pub(super) static SCRATCH_PREFIX: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
+static SCRATCH_ROOT: OnceLock<PathBuf> = OnceLock::new();
+
+/// Puts scratch folders here and not in the system's temporary folder, unless a tool has run already.
+pub(crate) fn keep_scratch_in(folder: &Path) {
+    let _ = SCRATCH_ROOT.set(folder.into());
+}
+
+pub(super) fn scratch_root() -> &'static Path {
+    SCRATCH_ROOT.get_or_init(std::env::temp_dir)
+}
+
 pub(super) struct Watchdog {
     pid: libc::pid_t,
     pipe: RawFd,
@@ -54,7 +66,7 @@ fn start() -> io::Result<Watchdog> {
     let (reader, writer) = io::pipe()?;
     let shell = std::process::Command::new("/bin/sh")
         .args(["-c", SCRIPT, "watchdog"])
-        .arg(std::env::temp_dir().join(&*SCRATCH_PREFIX))
+        .arg(scratch_root().join(&*SCRATCH_PREFIX))
         .env_clear()
         .stdin(reader)
         .stdout(Stdio::null())

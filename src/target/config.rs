@@ -127,6 +127,11 @@ impl Config {
         name
     }
 
+    /// Its name in a form that is safe in file names and makefiles: `gfx1201-wave64`.
+    pub fn file_stem(&self) -> String {
+        self.name().replace(':', "-").replace('=', "")
+    }
+
     /// Orders configs of one target as their axes list the values.
     pub(super) fn flag_order(&self) -> Vec<Option<usize>> {
         self.flags

@@ -31,6 +31,15 @@ impl Family {
         }
     }
 
+    /// How the names of its loadable files end.
+    pub fn object_extension(self) -> &'static str {
+        match self {
+            Self::Amdgpu => "hsaco",
+            Self::Nvidia => "cubin",
+            Self::Spirv => "spv",
+        }
+    }
+
     /// The language of a snippet that names none. Its tool is the one that a matrix row is named for.
     pub fn main_lang(self) -> Lang {
         match self {

@@ -94,7 +94,7 @@ pub fn targets_from_env() -> Option<String> {
             .to_lowercase();
         all.extend(items(&list).map(|item| match item {
             "all" => whole_family.into(),
-            "all-major" => "sm_*0".into(),
+
             item => item.to_owned(),
         }));
     }
@@ -187,6 +187,8 @@ impl Targets {
                 .collect::<Vec<_>>()
         };
         let (found, origin) = match name {
+            // CMake's word for the first chip of each NVIDIA generation.
+            "all-major" => return self.matching("sm_*0", toolchain_chips),
             "current" => (listed(&|target| target.current), Origin::Current),
             "native" => {
                 let gpus = native::gpus()?;

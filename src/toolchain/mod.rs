@@ -10,6 +10,7 @@ pub(crate) mod discovery;
 mod job;
 pub(crate) mod libnvvm;
 pub(crate) mod llc;
+mod lld;
 pub(crate) mod llvm;
 pub(crate) mod llvm_ir;
 pub(crate) mod llvm_mc;
@@ -22,6 +23,9 @@ pub(crate) mod spirv;
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
 
 use crate::sys::{Command, Finished};
+pub(crate) use lld::loadable;
+
+use crate::sys::Command;
 use crate::{Family, Lang, ToolInfo};
 use discovery::{Place, Sighting};
 use std::any::Any;
@@ -158,6 +162,8 @@ pub struct Tool {
     pub(crate) identity: u128,
     /// The files that it loads when it starts.
     pub(crate) loads: Vec<PathBuf>,
+    /// What a build system should watch to notice a change in it.
+    pub(crate) files: Vec<PathBuf>,
     cache: crate::engine::Cache,
     details: std::sync::OnceLock<Result<BTreeMap<String, String>, String>>,
 }

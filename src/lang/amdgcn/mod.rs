@@ -8,6 +8,7 @@ pub(crate) use helpers::add_template_helpers;
 
 use super::{Joined, Language};
 use crate::toolchain::{Job, Want};
+use crate::{Config, ToolInfo};
 use scope::{RENAMED, Scope};
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -159,11 +160,11 @@ impl Language for Amdgcn {
             .any(|start| start.eq_ignore_ascii_case(b".inc"))
     }
 
-    fn header(&self, job: &Job) -> String {
-        format!(
+    fn header(&self, config: &Config, _tool: &ToolInfo) -> Option<String> {
+        Some(format!(
             ".amdgcn_target \"amdgcn-amd-amdhsa--{}\"",
-            job.config.target_id()
-        )
+            config.target_id()
+        ))
     }
 }
 
@@ -191,7 +192,7 @@ impl Language for Preprocessed {
         true
     }
 
-    fn header(&self, job: &Job) -> String {
-        Amdgcn.header(job)
+    fn header(&self, config: &Config, tool: &ToolInfo) -> Option<String> {
+        Amdgcn.header(config, tool)
     }
 }

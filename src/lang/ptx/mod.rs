@@ -4,6 +4,7 @@ mod scan;
 
 use super::{Joined, Language};
 use crate::toolchain::Job;
+use crate::{Config, ToolInfo};
 use scan::{Company, KERNEL, Shape};
 use std::borrow::Cow;
 
@@ -45,6 +46,8 @@ impl Language for Ptx {
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {
+        // A tool that cannot say its newest version fails every run, before this text is read.
+        let header = header(job.config, version(job).unwrap_or_default());
         match scan::shape(sources[0]) {
             Shape::Module { version } => {
                 let mut module = sources[0].to_owned();
@@ -54,10 +57,10 @@ impl Language for Ptx {
                 }
                 Joined::alone("", &module, "")
             }
-            Shape::Definitions => Joined::alone(&self.header(job), sources[0], ""),
+            Shape::Definitions => Joined::alone(&header, sources[0], ""),
             Shape::Body => {
                 let mut joined = Joined::default();
-                joined.push_own(&self.header(job));
+                joined.push_own(&header);
                 for (index, source) in sources.iter().enumerate() {
                     let name = format!("{KERNEL}_{index}");
                     joined.push_own(&format!(".visible .entry {name}() {{"));
@@ -99,12 +102,17 @@ impl Language for Ptx {
         false
     }
 
-    fn header(&self, job: &Job) -> String {
-        // A tool that cannot say its newest version fails every run, before this text is read.
-        let version = version(job).unwrap_or_default();
-        format!(
-            ".version {version}\n.target {}\n.address_size 64",
-            job.config.target().name
-        )
+    fn header(&self, config: &Config, tool: &ToolInfo) -> Option<String> {
+        let version = config
+            .chosen("ptx")
+            .or(tool.details.get(NEWEST_PTX).map(String::as_str))?;
+        Some(header(config, version))
     }
+}
+
+fn header(config: &Config, version: &str) -> String {
+    format!(
+        ".version {version}\n.target {}\n.address_size 64",
+        config.target().name
+    )
 }

@@ -85,7 +85,21 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
         path,
         version_numbers(&version).first().copied().unwrap_or(0),
     );
+    // A package keeps its files' old modification times, so only their folder shows an upgrade.
+    let folder = real_path
+        .parent()
+        .filter(|_| !sighting.is_wrapper)
+        .map(PathBuf::from);
+    let parts = sighting.loaded.keys().filter(|file| {
+        file.file_name().is_some_and(|name| {
+            ["LLVM", "clang", "llvm"]
+                .iter()
+                .any(|part| name.to_string_lossy().contains(part))
+        }) && file.is_file()
+    });
+    let files = parts.cloned().chain([path.into()]).chain(folder).collect();
     Ok(Tool {
+        files,
         kind,
         backend,
         path: path.into(),

@@ -78,6 +78,7 @@ pub(crate) struct Toolchains {
     identified: Mutex<HashMap<PathBuf, Arc<OnceLock<Identified>>>>,
     chosen: Mutex<HashMap<(Lang, Family), Result<Arc<Tool>, String>>>,
     listings: place::Listings,
+    used: Mutex<Vec<Arc<Tool>>>,
 }
 
 impl Toolchains {
@@ -88,7 +89,7 @@ impl Toolchains {
         timeout: Duration,
     ) -> Self {
         let found = KINDS.iter().map(|_| OnceLock::new()).collect();
-        let (named, identified, chosen, listings) = Default::default();
+        let (named, identified, chosen, listings, used) = Default::default();
         Self {
             specs,
             cache,
@@ -99,7 +100,22 @@ impl Toolchains {
             identified,
             chosen,
             listings,
+            used,
         }
+    }
+
+    pub(crate) fn note_use<'a>(&self, tools: impl Iterator<Item = &'a Arc<Tool>>) {
+        let mut used = self.used.lock().unwrap();
+        for tool in tools {
+            if !used.iter().any(|known| Arc::ptr_eq(known, tool)) {
+                used.push(tool.clone());
+            }
+        }
+    }
+
+    /// The tools that have been given work.
+    pub(crate) fn used(&self) -> Vec<Arc<Tool>> {
+        self.used.lock().unwrap().clone()
     }
 
     pub(crate) fn identify(&self, path: &Path) -> Identified {
@@ -130,6 +146,10 @@ impl Toolchains {
 
     fn resolve(&self, spec: &str) -> Result<Vec<Arc<Tool>>, String> {
         let path = Path::new(spec);
+        if !spec.contains('/') {
+            // `which` reads it too, but not through us.
+            crate::env::var("PATH");
+        }
         let file = match KINDS
             .iter()
             .position(|kind| kind.name().eq_ignore_ascii_case(spec))

@@ -73,6 +73,10 @@ impl Place {
         }
     }
 
+    pub(crate) fn into_paths(self) -> Vec<PathBuf> {
+        self.paths
+    }
+
     /// Takes its paths as tools, whatever their names.
     pub(crate) fn naming_files(self) -> Self {
         Self {

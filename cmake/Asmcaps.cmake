@@ -1,0 +1,197 @@
+# Gates a CMake build on what its GPU targets and its own compiler can do, through the asmcaps
+# command. docs/build-scripts.md in asmcaps is the guide.
+#
+#   asmcaps_query(<variable> <expression> [ANY])
+#   asmcaps_require(<expression>)
+#   asmcaps_add_kernel(<name> <template> [OPTIONAL] [REQUIRES <expression>] [SET <name=value>...])
+
+include_guard(GLOBAL)
+cmake_policy(PUSH)
+cmake_policy(VERSION 3.20...3.31)
+
+find_program(ASMCAPS_EXECUTABLE asmcaps REQUIRED)
+
+# The project's own compilers, where asmcaps can probe them.
+function(_asmcaps_toolchains result)
+  set(found ${ASMCAPS_TOOLCHAIN})
+  if(NOT found)
+    foreach(language HIP ASM CXX C)
+      if(CMAKE_${language}_COMPILER_ID STREQUAL "Clang")
+        list(APPEND found "${CMAKE_${language}_COMPILER}")
+        break()
+      endif()
+    endforeach()
+    if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA")
+      find_program(ptxas ptxas PATHS "${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/bin" NO_DEFAULT_PATH NO_CACHE REQUIRED)
+      list(APPEND found "${ptxas}")
+    endif()
+  endif()
+  set(${result} "${found}" PARENT_SCOPE)
+endfunction()
+
+# The options for every call but the targets. Whatever they name reconfigures the build.
+function(_asmcaps_options result)
+  set(options ${ASMCAPS_OPTIONS})
+  set(watched "${ASMCAPS_EXECUTABLE}")
+  if(ASMCAPS_MATRIX)
+    get_filename_component(matrix "${ASMCAPS_MATRIX}" ABSOLUTE)
+    list(APPEND options --matrix "${matrix}")
+    list(APPEND watched "${matrix}")
+  else()
+    _asmcaps_toolchains(toolchains)
+    foreach(toolchain IN LISTS toolchains)
+      list(APPEND options --toolchain "${toolchain}")
+      if(IS_ABSOLUTE "${toolchain}")
+        list(APPEND watched "${toolchain}")
+      endif()
+    endforeach()
+  endif()
+  foreach(path IN LISTS ASMCAPS_PROBES)
+    get_filename_component(path "${path}" ABSOLUTE)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS "${path}/*.toml")
+    list(APPEND options --probes "${path}")
+    list(APPEND watched "${path}" ${files})
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${watched})
+  set(${result} "${options}" PARENT_SCOPE)
+endfunction()
+
+# With no list here, asmcaps reads the environment.
+function(_asmcaps_targets result)
+  set(targets ${ASMCAPS_TARGETS})
+  if(NOT targets)
+    foreach(variable GPU_TARGETS AMDGPU_TARGETS CMAKE_HIP_ARCHITECTURES)
+      if(${variable} AND NOT targets)
+        set(targets ${${variable}})
+      endif()
+    endforeach()
+    if(CMAKE_CUDA_ARCHITECTURES)
+      set(cuda ${CMAKE_CUDA_ARCHITECTURES})
+      list(TRANSFORM cuda REPLACE "^all$" "sm_*")
+      list(APPEND targets ${cuda})
+    endif()
+  endif()
+  list(TRANSFORM targets PREPEND "--target=")
+  set(${result} "${targets}" PARENT_SCOPE)
+endfunction()
+
+# Sets `status` (0 yes, 1 no), `output` and `reason` in the caller. "Could not tell" stops CMake.
+function(_asmcaps_run)
+  _asmcaps_options(options)
+  execute_process(
+    COMMAND "${CMAKE_COMMAND}" -E env "ASMCAPS_CACHE_DIR=${CMAKE_BINARY_DIR}/asmcaps-cache"
+            "${ASMCAPS_EXECUTABLE}" ${ARGN} ${options}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE reason
+    OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_STRIP_TRAILING_WHITESPACE)
+  if(NOT status MATCHES "^[01]$")
+    message(FATAL_ERROR "asmcaps could not tell (${status}):\n${reason}")
+  endif()
+  foreach(variable status output reason)
+    set(${variable} "${${variable}}" PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Sets the variable to TRUE if the expression holds on every target of its family, or with ANY on
+# one, and <variable>_TARGETS to those on which it holds.
+function(asmcaps_query variable expression)
+  cmake_parse_arguments(PARSE_ARGV 2 arg ANY "" "")
+  _asmcaps_targets(targets)
+  _asmcaps_run(query "${expression}" --where-it-applies --format json ${targets})
+  set(holding "")
+  set(unmet "")
+  string(JSON count LENGTH "${output}")
+  foreach(index RANGE ${count})
+    if(index LESS count)
+      string(JSON config GET "${output}" ${index} config)
+      string(JSON holds GET "${output}" ${index} holds)
+      string(JSON why ERROR_VARIABLE no_reason GET "${output}" ${index} reasons 0)
+      if(holds)
+        list(APPEND holding "${config}")
+      elseif(no_reason)
+        string(APPEND unmet "\n  ${config}")
+      else()
+        string(APPEND unmet "\n  ${config}: ${why}")
+      endif()
+    endif()
+  endforeach()
+  if(holding AND (arg_ANY OR unmet STREQUAL ""))
+    set(${variable} TRUE PARENT_SCOPE)
+  else()
+    set(${variable} FALSE PARENT_SCOPE)
+  endif()
+  set(${variable}_TARGETS "${holding}" PARENT_SCOPE)
+  set(${variable}_UNMET "${unmet}" PARENT_SCOPE)
+endfunction()
+
+# Stops CMake, with the reason, unless the expression holds on every target of its family.
+function(asmcaps_require expression)
+  asmcaps_query(met "${expression}")
+  if(NOT met_UNMET STREQUAL "")
+    message(FATAL_ERROR "`${expression}` does not hold on:${met_UNMET}")
+  endif()
+endfunction()
+
+# Adds a build target that makes a code object for each GPU target of the template's family, and
+# sets <name>_FILES and <name>_TARGETS. With ASMCAPS_MATRIX the files are sources.
+function(asmcaps_add_kernel name template)
+  cmake_parse_arguments(PARSE_ARGV 2 arg OPTIONAL REQUIRES SET)
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "asmcaps_add_kernel does not take ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  get_filename_component(template "${template}" ABSOLUTE)
+  list(TRANSFORM arg_SET PREPEND "--set=")
+  if(DEFINED arg_REQUIRES)
+    list(APPEND arg_SET "--require=${arg_REQUIRES}")
+  endif()
+  _asmcaps_targets(targets)
+  _asmcaps_options(options)
+
+  # Which targets can have it decides which files there are, so that is settled now.
+  _asmcaps_run(gen "${template}" --plan ${arg_SET} ${targets})
+  set(files "")
+  set(configs "")
+  string(JSON count LENGTH "${output}" inputs)
+  foreach(index RANGE 1 ${count})
+    math(EXPR index "${index} - 1")
+    string(JSON input GET "${output}" inputs ${index})
+    list(APPEND inputs "${input}")
+  endforeach()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
+
+  string(JSON count LENGTH "${output}" outputs)
+  foreach(index RANGE ${count})
+    if(index EQUAL count)
+      break()
+    endif()
+    string(JSON config GET "${output}" outputs ${index} config)
+    string(JSON ending GET "${output}" outputs ${index} ending)
+    string(JSON why GET "${output}" outputs ${index} unsupported)
+    if(NOT why STREQUAL "" AND arg_OPTIONAL)
+      message(STATUS "Skipped the kernel ${name} for ${config}: ${why}")
+      continue()
+    elseif(NOT why STREQUAL "")
+      message(FATAL_ERROR "The kernel ${name} cannot be built for ${config}: ${why}")
+    endif()
+    set(file "${CMAKE_CURRENT_BINARY_DIR}/${name}.${ending}")
+    if(NOT ASMCAPS_MATRIX)
+      set(object --object)
+    endif()
+    add_custom_command(
+      OUTPUT "${file}"
+      COMMAND "${CMAKE_COMMAND}" -E env "ASMCAPS_CACHE_DIR=${CMAKE_BINARY_DIR}/asmcaps-cache"
+              "${ASMCAPS_EXECUTABLE}" gen "${template}" --target "${config}" ${object} -o "${file}"
+              ${arg_SET} ${options}
+      DEPENDS "${ASMCAPS_EXECUTABLE}" ${inputs}
+      WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+      COMMENT "Generating the kernel ${name} for ${config}"
+      VERBATIM)
+    list(APPEND files "${file}")
+    list(APPEND configs "${config}")
+  endforeach()
+  add_custom_target(${name} ALL DEPENDS ${files})
+  set(${name}_FILES "${files}" PARENT_SCOPE)
+  set(${name}_TARGETS "${configs}" PARENT_SCOPE)
+endfunction()
+
+cmake_policy(POP)

@@ -1,0 +1,170 @@
+use super::{Built, BuiltKernel, SkippedKernel};
+use crate::{Config, Error, Lang, Oracle, Result, Template};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// A template for [`Build`](crate::Build) to turn into code objects.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    path: PathBuf,
+    name: String,
+    values: Vec<(String, String)>,
+    requirements: Vec<String>,
+    is_optional: bool,
+}
+
+impl Kernel {
+    /// The template in this file. Its name up to the first dot names the kernel, and the rest gives
+    /// the language, which is AMD assembly if it says nothing else.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .split('.')
+            .next()
+            .unwrap_or_default()
+            .into();
+        Self {
+            path,
+            name,
+            values: Vec::new(),
+            requirements: Vec::new(),
+            is_optional: false,
+        }
+    }
+
+    /// Gives it another name, as when one template is built with different values.
+    pub fn named(self, name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..self
+        }
+    }
+
+    /// Gives the template a variable: see [`Template::set`].
+    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+        self.values.push((name.into(), value.to_string()));
+        self
+    }
+
+    /// Adds a condition to those that the template has itself.
+    pub fn requires(mut self, expression: &str) -> Self {
+        self.requirements.push(expression.into());
+        self
+    }
+
+    /// Skips it, with a warning that says why, for a target that cannot have it. Otherwise that
+    /// fails the build. A broken tool or a mistyped name fails it either way.
+    pub fn optional(self) -> Self {
+        Self {
+            is_optional: true,
+            ..self
+        }
+    }
+
+    fn template(&self) -> Result<Template> {
+        if self.name.is_empty() || self.name.contains(|c: char| c == '/' || c.is_control()) {
+            return Err(Error::Invalid(format!(
+                "{:?} cannot be a kernel's name, which is part of a file name",
+                self.name
+            )));
+        }
+        let template =
+            Template::from_file(&self.path, Lang::of_file(&self.path).or(Some(Lang::Amdgcn)))?;
+        let template = self
+            .requirements
+            .iter()
+            .fold(template, |template, expression| {
+                template.require(expression)
+            });
+        Ok(self
+            .values
+            .iter()
+            .fold(template, |template, (name, value)| {
+                template.set(name, value)
+            }))
+    }
+}
+
+pub(super) fn build_all(
+    kernels: &[Kernel],
+    oracle: &Oracle,
+    configs: &[Config],
+    folder: &Path,
+    built: &mut Built,
+    files: &mut BTreeSet<PathBuf>,
+) -> Result<()> {
+    let templates: Vec<Template> = kernels
+        .iter()
+        .map(Kernel::template)
+        .collect::<Result<_>>()?;
+    let mut work = Vec::new();
+    for (kernel, template) in kernels.iter().zip(&templates) {
+        // Also when it is skipped on every target, an edit may change that.
+        files.extend(template.files());
+        work.extend(
+            oracle
+                .usable(template.lang(), configs)?
+                .into_iter()
+                .map(|config| (kernel, template, config)),
+        );
+    }
+    let mut stems = BTreeSet::new();
+    let results = oracle.prober().pool().map(&work, |(_, template, config)| {
+        if oracle.is_live() {
+            oracle.compile(template, config)
+        } else {
+            oracle.generate(template, config)
+        }
+    });
+    for ((kernel, template, config), result) in work.iter().zip(results) {
+        let (name, target) = (kernel.name.clone(), config.name());
+        let stem = format!("{name}.{}", config.file_stem());
+        if !stems.insert(stem.clone()) {
+            return Err(Error::Invalid(format!(
+                "two kernels for {target} are named {name}; give one another name with `named`"
+            )));
+        }
+        let generated = match result {
+            Err(Error::Unsupported(reason)) if kernel.is_optional => {
+                built.skipped.push(SkippedKernel {
+                    name,
+                    target,
+                    reason,
+                });
+                continue;
+            }
+            Err(Error::Unsupported(reason)) => {
+                return Err(Error::Unsupported(format!(
+                    "the kernel {name} cannot be built for {target}: {reason}"
+                )));
+            }
+            result => result?,
+        };
+        let source = folder.join(format!("{stem}{}", template.lang().extension()));
+        crate::write_file(&source, &generated.source)?;
+        let object = generated.object.map(|bytes| {
+            let path = folder.join(format!(
+                "{stem}.{}",
+                config.target().family.object_extension()
+            ));
+            crate::write_file(&path, bytes).map(|()| path)
+        });
+        let variants = generated
+            .variants
+            .iter()
+            .flat_map(|(id, names)| names.iter().map(|name| (id.clone(), name.clone())))
+            .collect();
+        built.kernels.push(BuiltKernel {
+            name,
+            target,
+            source,
+            object: object.transpose()?,
+            variants,
+        });
+        files.extend(generated.files);
+    }
+    Ok(())
+}

@@ -1,0 +1,278 @@
+//! For build scripts: `cfg`s and kernels that follow what the targets and the toolchain can do.
+
+mod kernel;
+mod table;
+
+pub use kernel::Kernel;
+pub use table::{Built, BuiltKernel, SkippedKernel};
+
+use crate::{
+    Cache, Catalogue, Config, Error, Flags, Matrix, Oracle, Prober, Result, Sweep, Targets,
+};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+/// What a build script asks for. docs/build-scripts.md is the guide.
+///
+/// ```no_run
+/// // build.rs
+/// use asmcaps::{Build, Kernel};
+///
+/// fn main() -> asmcaps::Result<()> {
+///     Build::new()
+///         .default_targets("gfx942,gfx1100")
+///         .cfg("has_row_share", "dpp.row_share")
+///         .kernel(Kernel::new("kernels/sum.s.j2"))
+///         .kernel(Kernel::new("kernels/gemm.s.j2").requires("op.mma_f16").optional())
+///         .run()?;
+///     Ok(())
+/// }
+/// ```
+#[derive(Default)]
+pub struct Build {
+    prober: Prober,
+    targets: Option<String>,
+    default_targets: Option<String>,
+    flags: Vec<String>,
+    probe_paths: Vec<PathBuf>,
+    target_files: Vec<PathBuf>,
+    matrix: Option<PathBuf>,
+    cfgs: Vec<Cfg>,
+    requirements: Vec<String>,
+    kernels: Vec<Kernel>,
+}
+
+struct Cfg {
+    name: String,
+    expression: String,
+    needs_every_target: bool,
+}
+
+impl Build {
+    /// Nothing to do yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Builds for this target list, whatever the environment says.
+    pub fn targets(self, list: &str) -> Self {
+        Self {
+            targets: Some(list.into()),
+            ..self
+        }
+    }
+
+    /// Builds for this target list unless `GPU_TARGETS` or one of its kin is set.
+    pub fn default_targets(self, list: &str) -> Self {
+        Self {
+            default_targets: Some(list.into()),
+            ..self
+        }
+    }
+
+    /// Sets a flag axis, or builds for several of its values: `wave=32,64`.
+    pub fn flag(mut self, flag: &str) -> Self {
+        self.flags.push(flag.into());
+        self
+    }
+
+    /// Uses this prober, for a named toolchain, include folders or a time limit. Its cache, jobs
+    /// and target database are set by the build.
+    pub fn prober(self, prober: Prober) -> Self {
+        Self { prober, ..self }
+    }
+
+    /// Adds a probe file, or a folder of them.
+    pub fn probes(mut self, path: impl Into<PathBuf>) -> Self {
+        self.probe_paths.push(path.into());
+        self
+    }
+
+    /// Adds a file of targets.
+    pub fn targets_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.target_files.push(path.into());
+        self
+    }
+
+    /// Answers from a committed matrix and runs no tool, as `ASMCAPS_MATRIX` does. Kernels then
+    /// have their source and no code object.
+    pub fn matrix(self, path: impl Into<PathBuf>) -> Self {
+        Self {
+            matrix: Some(path.into()),
+            ..self
+        }
+    }
+
+    /// Sets `cfg(name)` if the expression holds on every target of its family, and there is one.
+    pub fn cfg(mut self, name: &str, expression: &str) -> Self {
+        self.cfgs.push(Cfg {
+            name: name.into(),
+            expression: expression.into(),
+            needs_every_target: true,
+        });
+        self
+    }
+
+    /// Sets `cfg(name)` if the expression holds on any target.
+    pub fn cfg_any(mut self, name: &str, expression: &str) -> Self {
+        self.cfgs.push(Cfg {
+            name: name.into(),
+            expression: expression.into(),
+            needs_every_target: false,
+        });
+        self
+    }
+
+    /// Fails the build, with the reason, unless the expression holds on every target of its family.
+    pub fn require(mut self, expression: &str) -> Self {
+        self.requirements.push(expression.into());
+        self
+    }
+
+    /// Builds a kernel for each target of its language's family.
+    pub fn kernel(mut self, kernel: Kernel) -> Self {
+        self.kernels.push(kernel);
+        self
+    }
+
+    /// Does it all, prints Cargo's instructions, and writes the table `kernels.rs` into `OUT_DIR`.
+    pub fn run(self) -> Result<Built> {
+        let out = std::env::var_os("OUT_DIR")
+            .map(PathBuf::from)
+            .ok_or_else(|| {
+                Error::Invalid("OUT_DIR is not set: `Build` is for build scripts".into())
+            })?;
+        crate::sys::keep_scratch_in(&out);
+        for Cfg { name, .. } in &self.cfgs {
+            if !table::is_identifier(name) {
+                return Err(Error::Invalid(format!(
+                    "the cfg name {name:?} is not a Rust identifier"
+                )));
+            }
+            println!("cargo::rustc-check-cfg=cfg({name})");
+        }
+        let mut files = BTreeSet::new();
+        let oracle = self.oracle(out.join("asmcaps-cache"), &mut files)?;
+        let configs = self.configs(&oracle)?;
+
+        let mut unmet = Vec::new();
+        for expression in &self.requirements {
+            let answers = oracle.query_where_it_applies(expression, &configs)?;
+            unmet.extend(
+                answers
+                    .iter()
+                    .filter(|answer| !answer.holds)
+                    .map(|answer| Error::Unsupported(answer.unmet(expression))),
+            );
+        }
+        Error::all(unmet)?;
+        let mut built = Built::default();
+        for cfg in &self.cfgs {
+            let answers = oracle.query_where_it_applies(&cfg.expression, &configs)?;
+            let holding = answers.iter().filter(|answer| answer.holds).count();
+            if holding > 0 && (holding == answers.len() || !cfg.needs_every_target) {
+                println!("cargo::rustc-cfg={}", cfg.name);
+                built.cfgs.push(cfg.name.clone());
+            }
+        }
+        kernel::build_all(
+            &self.kernels,
+            &oracle,
+            &configs,
+            &out.join("kernels"),
+            &mut built,
+            &mut files,
+        )?;
+        crate::write_file(out.join("kernels.rs"), table::to_rust(&built))?;
+
+        for SkippedKernel {
+            name,
+            target,
+            reason,
+        } in &built.skipped
+        {
+            println!(
+                "cargo::warning=skipped the kernel {name} for {target}: {}",
+                reason.split_whitespace().collect::<Vec<_>>().join(" ")
+            );
+        }
+        // A folder that holds the build's own output would always have changed.
+        for file in files
+            .iter()
+            .chain(&oracle.prober().tool_files())
+            .filter(|file| !out.starts_with(file))
+        {
+            println!(
+                "cargo::rerun-if-changed={}",
+                file.display().to_string().replace('\n', "")
+            );
+        }
+        for name in crate::env::names_read() {
+            println!("cargo::rerun-if-env-changed={name}");
+        }
+        Ok(built)
+    }
+
+    fn oracle(&self, cache: PathBuf, files: &mut BTreeSet<PathBuf>) -> Result<Oracle> {
+        let matrix = crate::env::var("ASMCAPS_MATRIX")
+            .map(PathBuf::from)
+            .or(self.matrix.clone());
+        files.extend(
+            self.probe_paths
+                .iter()
+                .chain(&self.target_files)
+                .chain(&matrix)
+                .cloned(),
+        );
+        files.extend(crate::env::var("ASMCAPS_TARGETS_FILE").map(PathBuf::from));
+        files.extend(
+            crate::toolchain::discovery::files_named_in(&self.prober.options.args).into_keys(),
+        );
+
+        let targets = self
+            .target_files
+            .iter()
+            .try_fold(Targets::from_env()?, |targets, file| {
+                targets.with_file(file)
+            })?;
+        let mut catalogue = Catalogue::builtin();
+        self.probe_paths
+            .iter()
+            .try_for_each(|path| catalogue.add_path(path))?;
+        // SAFETY: Cargo passes the jobserver's descriptors to a build script, and nothing has closed them.
+        let jobserver = unsafe { jobserver::Client::from_env() };
+        let mut prober = self
+            .prober
+            .clone()
+            .targets(targets)
+            .cache(Cache::at(cache))
+            .jobserver(jobserver);
+        if let Some(jobs) = std::env::var("NUM_JOBS")
+            .ok()
+            .and_then(|jobs| jobs.parse().ok())
+        {
+            prober = prober.jobs(jobs);
+        }
+        let oracle = Oracle::live(prober, catalogue);
+        Ok(match matrix {
+            Some(path) => oracle.saved(Matrix::load(path)?),
+            None => oracle,
+        })
+    }
+
+    fn configs(&self, oracle: &Oracle) -> Result<Vec<Config>> {
+        let list = self
+            .targets
+            .clone()
+            .or_else(crate::targets_from_env)
+            .or(self.default_targets.clone());
+        let list = list.ok_or_else(|| Error::Invalid("no targets: set GPU_TARGETS or TORCH_CUDA_ARCH_LIST, or call `default_targets` in build.rs".into()))?;
+        oracle.configs(
+            &list,
+            &self
+                .flags
+                .iter()
+                .try_fold(Flags::new(Sweep::Defaults), |flags, flag| flags.with(flag))?,
+        )
+    }
+}
