@@ -25,7 +25,6 @@ pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
 use crate::sys::{Command, Finished};
 pub(crate) use lld::loadable;
 
-use crate::sys::Command;
 use crate::{Family, Lang, ToolInfo};
 use discovery::{Place, Sighting};
 use std::any::Any;
