@@ -103,15 +103,18 @@ pub(super) fn company(source: &str) -> Company {
     {
         return Company::Alone;
     }
-    let directives = code
+    let declarations = code
         .split([';', '{', '}', ':'])
-        .filter_map(|statement| statement.trim_start().strip_prefix('.'))
-        .filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
+        .filter_map(|statement| statement.trim_start().strip_prefix('.'));
     let mut company = Company::Plain;
-    for directive in directives {
-        match directive {
-            "reg" => {}
-            "shared" | "local" => company = Company::Allocating,
+    for declaration in declarations {
+        match declaration
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .next()
+        {
+            // Whether a vector register as an operand crashes ptxas depends on what it read before.
+            Some("reg") if !declaration.contains(".v") => {}
+            Some("shared" | "local") => company = Company::Allocating,
             _ => return Company::Alone,
         }
     }
@@ -153,6 +156,7 @@ mod tests {
             "ret;\r",
             "l: .target sm_80",
             ".const .b8 x;",
+            ".reg .v2 .b32 v;",
             "# 1 \"a\"",
         ] {
             assert_eq!(company(source), Company::Alone, "{source}");
