@@ -9,7 +9,7 @@ use crate::text::digest;
 use crate::toolchain::discovery::{Lineup, files_named_in};
 use crate::toolchain::{ConfigFault, Job, Output, Run, Tool, Want, cuda};
 use crate::{Config, Diagnostic, Error, Lang, Probe, Result, Status};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -308,10 +308,13 @@ impl<'a> Session<'a> {
             })
         };
         let controls = (!self.trusted).then(|| self.lang.syntax().controls(&job));
-        let sources: Vec<&str> = questions
+        // Questions that differ only in their expectations share one outcome.
+        let mut sources = IndexSet::new();
+        let places: Vec<usize> = questions
             .iter()
-            .map(|(_, question)| &*question.snippet.source)
+            .map(|(_, question)| sources.insert_full(&*question.snippet.source).0)
             .collect();
+        let sources = Vec::from_iter(sources);
         let outcomes = match batch::outcomes(
             self,
             &job,
@@ -332,7 +335,7 @@ impl<'a> Session<'a> {
         };
         Ok(questions
             .iter()
-            .zip(outcomes)
+            .zip(places.into_iter().map(|place| outcomes[place].clone()))
             .map(|(&(key, question), outcome)| (key, Arc::new(self.verdict(question, outcome))))
             .collect())
     }

@@ -71,7 +71,12 @@ fn the_dialect_depends_on_the_target() {
         let arguments = format!(
             "report --toolchain {cuda}/bin/ptxas --target sm_75,sm_90,sm_100,sm_120 --only 'nvvm.dialect.*' --format json"
         );
-        for row in Sandbox::new().run(&arguments).exits(0).matrix().configs {
+        let matrix = Sandbox::new().run(&arguments).exits(0).matrix();
+        assert_eq!(
+            matrix.toolchains[&matrix.configs[0].toolchain].details["ir_version"],
+            "2.0"
+        );
+        for row in matrix.configs {
             let is_blackwell = ["sm_100", "sm_120"].contains(&row.target.as_str());
             assert_eq!(
                 row.supports("nvvm.dialect.opaque_pointers").unwrap(),
@@ -79,11 +84,9 @@ fn the_dialect_depends_on_the_target() {
                 "{}",
                 row.name
             );
-            assert_eq!(
-                row.variant("nvvm.dialect.ir_version").unwrap(),
-                Some("v2_0")
-            );
+
             for id in [
+                "ir_version_2",
                 "typed_pointers",
                 "memset_align_attribute",
                 "memset_align_argument",

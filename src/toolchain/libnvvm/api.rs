@@ -10,6 +10,7 @@ type Program = *mut c_void;
 
 c_functions! {
     struct Nvvm;
+    nvvmIRVersion(*mut c_int, *mut c_int, *mut c_int, *mut c_int) -> c_int;
     nvvmCreateProgram(*mut Program) -> c_int;
     nvvmDestroyProgram(*mut Program) -> c_int;
     nvvmAddModuleToProgram(Program, *const u8, usize, *const c_char) -> c_int;
@@ -45,6 +46,8 @@ pub(super) struct Reply {
     pub result: c_int,
     pub log: String,
     pub ptx: String,
+    /// The major and minor version of the IR that it reads, and those of its debug metadata.
+    pub versions: [c_int; 4],
 }
 
 pub(super) fn serve(request: Request) -> Result<Reply, String> {
@@ -124,7 +127,15 @@ pub(super) fn serve(request: Request) -> Result<Reply, String> {
             String::new()
         };
         (nvvm.nvvmDestroyProgram)(&mut program);
-        Ok(Reply { result, log, ptx })
+        let mut versions = [0; 4];
+        let [major, minor, debug_major, debug_minor] = &mut versions;
+        (nvvm.nvvmIRVersion)(major, minor, debug_major, debug_minor);
+        Ok(Reply {
+            result,
+            log,
+            ptx,
+            versions,
+        })
     }
 }
 

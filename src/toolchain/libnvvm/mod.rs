@@ -35,7 +35,7 @@ impl Kind for LibNvvm {
     }
 
     fn library_banner(&self, path: &Path, timeout: Duration) -> Result<String, String> {
-        Library::at(path).empty_module(timeout)
+        Ok(Library::at(path).empty_module(timeout)?.ptx)
     }
 
     /// `nvvmVersion` has said 2.0 for years. Only the PTX names the release.
@@ -125,13 +125,13 @@ impl Library {
         Some(format!("cannot link {}: {why}", names.join(", ")))
     }
 
-    /// The PTX of a module with nothing in it, whose first lines describe the compiler.
-    fn empty_module(&self, timeout: Duration) -> Result<String, String> {
+    /// Compiles a module with nothing in it. The first lines of its PTX describe the compiler.
+    fn empty_module(&self, timeout: Duration) -> Result<Reply, String> {
         let reply = self
             .call(&nvvm_header(), Vec::new(), &[], timeout)
             .map_err(|finished| finished.describe())??;
         if reply.result == api::SUCCESS {
-            Ok(reply.ptx)
+            Ok(reply)
         } else {
             Err(format!(
                 "it compiles no empty module: {}",
@@ -199,11 +199,17 @@ impl Backend for Library {
     }
 
     fn details(&self, timeout: Duration) -> Result<BTreeMap<String, String>, String> {
-        let ptx = self.empty_module(timeout)?;
-        Ok(nvptx::directive(&ptx, ".version")
-            .map(|version| (nvptx::NEWEST_PTX.into(), version.into()))
-            .into_iter()
-            .collect())
+        let reply = self.empty_module(timeout)?;
+        let [major, minor, debug_major, debug_minor] = reply.versions;
+        let newest = nvptx::directive(&reply.ptx, ".version").ok_or("its PTX has no .version")?;
+        Ok(BTreeMap::from([
+            (nvptx::NEWEST_PTX.into(), newest.into()),
+            ("ir_version".into(), format!("{major}.{minor}")),
+            (
+                "debug_metadata_version".into(),
+                format!("{debug_major}.{debug_minor}"),
+            ),
+        ]))
     }
 }
 
