@@ -1,6 +1,6 @@
 use crate::options::OracleOptions;
 use crate::{Outcome, output};
-use asmcaps::{Config, Error, Lang, Oracle, Result, Template};
+use asmcaps::{Config, Error, FactsForm, Lang, Oracle, Result, Template};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,8 @@ const TARGET: &str = "{target}";
 #[command(after_help = "Examples:
   asmcaps gen gemm.s.j2 --target gfx942
   asmcaps gen gemm.s.j2 --target gfx942,gfx1100 --object -o 'gemm-{target}.hsaco'
-  asmcaps gen --emit asm --target gfx1201 -o ops.inc")]
+  asmcaps gen --emit asm --target gfx1201 -o ops.inc
+  asmcaps gen --emit c --target gfx942,gfx1100,sm_90a -o caps.h")]
 pub struct Generate {
     /// A kernel template
     #[arg(required_unless_present = "emit", conflicts_with = "emit")]
@@ -55,6 +56,14 @@ pub struct Generate {
 enum Emit {
     /// An assembler include file with a macro for each operation
     Asm,
+    /// A header of feature macros for C, C++, HIP and CUDA
+    C,
+    /// Rust constants
+    Rust,
+    /// CMake variables
+    Cmake,
+    /// A Python module
+    Python,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -68,6 +77,10 @@ impl Generate {
         let (oracle, configs) = self.oracle.open()?;
         match (&self.template, self.emit) {
             (Some(path), _) => self.expand(path, &oracle, &configs)?,
+            (None, Some(Emit::C)) => self.facts(FactsForm::C, &oracle, &configs)?,
+            (None, Some(Emit::Rust)) => self.facts(FactsForm::Rust, &oracle, &configs)?,
+            (None, Some(Emit::Cmake)) => self.facts(FactsForm::Cmake, &oracle, &configs)?,
+            (None, Some(Emit::Python)) => self.facts(FactsForm::Python, &oracle, &configs)?,
             (None, Some(Emit::Asm) | None) => {
                 let configs = oracle.usable(Lang::Amdgcn, &configs)?;
                 let files = self.files(&configs)?;
@@ -79,6 +92,22 @@ impl Generate {
             }
         }
         Ok(Outcome::Yes)
+    }
+
+    /// One file for all the configs, unless its name asks for one each.
+    fn facts(&self, form: FactsForm, oracle: &Oracle, configs: &[Config]) -> Result<()> {
+        if !self
+            .output
+            .as_ref()
+            .is_some_and(|name| name.to_string_lossy().contains(TARGET))
+        {
+            return output::write(self.output.as_deref(), oracle.facts(form, configs)?);
+        }
+        let texts = oracle.for_each(configs, |config| {
+            oracle.facts(form, std::slice::from_ref(config))
+        })?;
+        let mut files = self.files(configs)?.into_iter().zip(texts);
+        files.try_for_each(|(file, text)| output::write(file.as_deref(), text))
     }
 
     /// The output file for each config, or `None` for standard output.

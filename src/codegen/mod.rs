@@ -1,10 +1,12 @@
 //! Generates code from the matrix.
 
+mod facts;
 mod macros;
 mod operation;
 mod render;
 mod template;
 
+pub use facts::FactsForm;
 pub use template::{Generated, Template};
 
 use crate::{Config, Lang};

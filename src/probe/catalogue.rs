@@ -157,6 +157,11 @@ impl Catalogue {
         )
     }
 
+    /// Whether it is a choice among probes, and so leaves out any others that a saved matrix holds.
+    pub(crate) fn is_selection(&self) -> bool {
+        !self.has_builtin && !self.own.is_empty()
+    }
+
     /// Every probe, sorted by id.
     pub fn probes(&self) -> Vec<Arc<Probe>> {
         self.matching("*").into_values().collect()

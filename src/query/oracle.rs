@@ -92,7 +92,8 @@ impl Oracle {
                     .collect();
                 self.ensure_unchanged(matrix, ids.iter().map(|id| &**id))?;
                 matrix.part(configs, |id| {
-                    ids.binary_search_by(|known| (**known).cmp(id)).is_ok()
+                    !self.catalogue.is_selection()
+                        || ids.binary_search_by(|known| (**known).cmp(id)).is_ok()
                 })
             }
         }

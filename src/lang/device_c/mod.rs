@@ -102,5 +102,6 @@ impl Language for DeviceC {
 /// Whether an input may hold an error that only writing an object finds, such as an undefined label
 /// in inline assembly.
 pub(crate) fn needs_object(input: &str) -> bool {
-    !is_batch(input) && (input.contains("asm") || input.contains("include"))
+    let mut words = input.split(|c: char| !c.is_ascii_alphanumeric());
+    !is_batch(input) && words.any(|word| word == "asm" || word == "include")
 }

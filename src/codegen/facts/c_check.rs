@@ -1,0 +1,65 @@
+//! Has the probed clang read a header, once for each config.
+
+use super::{ConfigFacts, Facts, c, c_guards};
+use crate::toolchain::{ConfigFault, Want};
+use crate::{Config, Error, Family, Lang, Probe, Prober, Result};
+
+/// An error unless each device pass compiles, and gets the macros of its own config.
+pub(super) fn check(
+    prober: &Prober,
+    facts: &Facts,
+    configs: &[Config],
+    header: &str,
+) -> Result<()> {
+    let results = prober.pool().map(&facts.configs, |own| {
+        let config = configs.iter().find(|config| own.row.is_for(config));
+        config.map_or(Ok(()), |config| {
+            check_pass(prober, facts, own, config, header)
+        })
+    });
+    results.into_iter().collect()
+}
+
+fn check_pass(
+    prober: &Prober,
+    facts: &Facts,
+    own: &ConfigFacts,
+    config: &Config,
+    header: &str,
+) -> Result<()> {
+    let family = config.target().family;
+    let lang = match family {
+        Family::Amdgpu => Lang::Hip,
+        Family::Nvidia => Lang::Cuda,
+        Family::Spirv => return Ok(()),
+    };
+    let was_probed = |name: String| c_guards::tools(facts, own.row).contains(&*name);
+    if !prober
+        .tool(lang, family)
+        .is_ok_and(|clang| was_probed(clang.name()))
+    {
+        return Ok(());
+    }
+    let mut session = prober.session(config, lang)?;
+    // Where clang compiles no kernel at all, the header says so, and no pass can read it.
+    if let Err(ConfigFault::Refused(_)) = session.ask(&[]) {
+        return Ok(());
+    }
+    let statements = c_guards::statements(facts, own);
+    let defines: String = statements
+        .iter()
+        .map(|text| format!("#define {text}\n"))
+        .collect();
+    let name = c::string(&own.row.name);
+    let source = format!(
+        "{defines}{header}static_assert(__builtin_strcmp(ASMCAPS_CONFIG, {name}) == 0, \"the header chose another config\");\n"
+    );
+    match session.compile(&Probe::from_text("header", lang, source), Want::Verdict)? {
+        Ok(_) => Ok(()),
+        Err(errors) => Err(Error::NoVerdict(format!(
+            "{} rejects the header for {config}: {}",
+            session.tool.name(),
+            errors[0].message
+        ))),
+    }
+}

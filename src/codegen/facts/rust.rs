@@ -1,0 +1,93 @@
+//! Facts as Rust items: a module of constants for each config, and a table for look-up by name.
+
+use super::{ConfigFacts, Facts, Kind, Value, comment};
+
+const CONFIG_TYPE: &str = r#"
+/// One config, for a choice at run time.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code)]
+pub struct Config {
+    /// The target with the flags that are not its defaults.
+    pub name: &'static str,
+    /// The target's own name.
+    pub target: &'static str,
+    /// Each probe that has an answer, sorted by id.
+    pub answers: &'static [(&'static str, bool)],
+}
+
+#[allow(dead_code)]
+impl Config {
+    /// Whether the config supports a probe, or `None` if there is no answer.
+    pub fn supports(&self, id: &str) -> Option<bool> {
+        let at = self.answers.binary_search_by_key(&id, |answer| answer.0).ok()?;
+        Some(self.answers[at].1)
+    }
+}
+"#;
+
+pub(super) fn emit(facts: &Facts) -> String {
+    let mut out = facts.banner("//") + CONFIG_TYPE;
+    let mut table = String::new();
+    for config in &facts.configs {
+        let module = module_name(config);
+        out +=
+            &format!("\n#[allow(dead_code, missing_docs, non_snake_case)]\npub mod {module} {{\n");
+        out += &constants(facts, config);
+        out += "}\n";
+        table += &format!("    {module}::CONFIG,\n");
+    }
+    if let [only] = &facts.configs[..] {
+        out += &format!(
+            "\n#[allow(unused_imports)]\npub use self::{}::*;\n",
+            module_name(only)
+        );
+    }
+    out + &format!(
+        "\n/// Every config.\n#[allow(dead_code)]\npub static CONFIGS: &[Config] = &[\n{table}];\n"
+    )
+}
+
+/// Names such as `gfx942` stay as they are. One that might be a keyword or a number gets a prefix.
+fn module_name(config: &ConfigFacts) -> String {
+    let name = config.name.to_lowercase();
+    let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.contains(|c: char| c.is_ascii_digit())
+        && !name.starts_with("target_");
+    if is_plain {
+        name
+    } else {
+        format!("target_{name}")
+    }
+}
+
+fn constants(facts: &Facts, config: &ConfigFacts) -> String {
+    let (mut out, mut answers) = (String::new(), String::new());
+    for (entry, value) in facts.of(config) {
+        let (kind, literal) = match (entry.kind, value) {
+            // With no constant, a use does not compile.
+            (_, Value::Unknown(why)) => {
+                out += &comment("    //", &format!("No {}: {why}", entry.name));
+                continue;
+            }
+            (Kind::Limit, Value::Number(limit)) => ("Option<i64>", format!("Some({limit})")),
+            (Kind::Variant, Value::Text(name)) => ("Option<&str>", format!("Some({name:?})")),
+            (Kind::Limit, Value::Nothing) => ("Option<i64>", "None".into()),
+            (_, Value::Nothing) => ("Option<&str>", "None".into()),
+            (_, Value::Bool(yes)) => ("bool", yes.to_string()),
+            (_, Value::Number(number)) => ("i64", number.to_string()),
+            (_, Value::Text(text)) => ("&str", format!("{text:?}")),
+        };
+        out += &format!("    pub const {}: {kind} = {literal};\n", entry.name);
+        if entry.kind == Kind::Has {
+            answers += &format!("            ({:?}, {}),\n", entry.key, entry.name);
+        }
+    }
+    let (name, target) = (&config.row.name, &config.row.target);
+    out + &format!(
+        "    pub const CONFIG: super::Config = super::Config {{
+        name: {name:?},
+        target: {target:?},
+        answers: &[\n{answers}        ],
+    }};\n"
+    )
+}
