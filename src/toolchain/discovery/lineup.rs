@@ -4,6 +4,7 @@ use super::Toolchains;
 use crate::toolchain::{Fit, KINDS, Tool};
 use crate::{Error, Family, Lang, Result};
 use std::cmp::Reverse;
+use std::path::Path;
 use std::sync::Arc;
 
 /// The tools for one family. There are several lineups when the user names toolchains to compare.
@@ -29,11 +30,7 @@ impl Toolchains {
     /// One lineup for each named toolchain that competes for one of `langs`, and at least one.
     pub(crate) fn lineups(&self, family: Family, langs: &[Lang]) -> Result<Vec<Lineup<'_>>> {
         let named = self.named()?;
-        let speakers = |lang| {
-            (0..named.len())
-                .filter(|&spec| best_for(&named[spec], lang, family).is_some())
-                .collect::<Vec<_>>()
-        };
+        let speakers = |lang| self.speakers(named, lang, family);
         let main = speakers(family.main_lang());
         let rivals = langs
             .iter()
@@ -56,6 +53,23 @@ impl Toolchains {
         } else {
             rivals.iter().map(|&spec| lineup(Some(spec))).collect()
         })
+    }
+
+    /// The named toolchains that take a language. A substitute that merely lies in one install
+    /// prefix, as llc does for NVVM IR, gives way to the proper tool in another.
+    fn speakers(&self, named: &[Vec<Arc<Tool>>], lang: Lang, family: Family) -> Vec<usize> {
+        let fit = |spec: usize| best_for(&named[spec], lang, family)?.fit(lang, family);
+        let mut specs: Vec<usize> = (0..named.len())
+            .filter(|&spec| fit(spec).is_some())
+            .collect();
+        if specs
+            .iter()
+            .all(|&spec| Path::new(&self.specs[spec]).is_dir())
+        {
+            let best = specs.iter().filter_map(|&spec| fit(spec)).max();
+            specs.retain(|&spec| fit(spec) == best);
+        }
+        specs
     }
 
     /// The only lineup, for work that has one answer.
@@ -122,11 +136,11 @@ impl Lineup<'_> {
     }
 
     fn first_tool(&self, lang: Lang) -> Result<Arc<Tool>, String> {
-        if let Some(tool) = self
+        let offered = self
             .named
             .iter()
-            .find_map(|tools| best_for(tools, lang, self.family))
-        {
+            .filter_map(|tools| best_for(tools, lang, self.family));
+        if let Some(tool) = offered.min_by_key(|tool| Reverse(tool.fit(lang, self.family))) {
             return Ok(tool.clone());
         }
         if self.searches {
