@@ -3,8 +3,8 @@
 use super::RenderOptions;
 use super::layout::{self, Answer, Column, Section, counted};
 use super::terminal::{Style, Terminal, width_of};
-use crate::Matrix;
-use std::collections::BTreeSet;
+use crate::{Matrix, Row};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 struct Mark {
@@ -44,6 +44,8 @@ struct Grid {
     headings: Vec<Vec<String>>,
     lines: Vec<(String, Vec<Mark>)>,
     gap: usize,
+    /// The configs that share a column, each list led by the one that heads it.
+    twins: Vec<Vec<String>>,
 }
 
 pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
@@ -62,11 +64,12 @@ pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
             &format!("{}: ", section.title()),
             &format!("{probes} on {configs}"),
         );
-        let [roomy, compact] =
-            [false, true].map(|compact| Grid::new(section, options.detail, compact));
-        let is_shorter = compact.bands(out.width).len() < roomy.bands(out.width).len();
-        let grid = if is_shorter { compact } else { roomy };
+        let grid = Grid::fitted(section, options.detail, out.width);
         grid.write(&mut out);
+        if !grid.twins.is_empty() {
+            let twins: Vec<String> = grid.twins.iter().map(|twins| twins.join(" = ")).collect();
+            out.paragraph(Style::Bold, "Same: ", &twins.join("; "));
+        }
         shown.extend(
             grid.lines
                 .iter()
@@ -111,28 +114,57 @@ pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
 }
 
 impl Grid {
-    /// A `compact` grid breaks its headings up and gives each variant a line of its own.
-    fn new(section: &Section, detail: bool, compact: bool) -> Self {
-        let columns = &section.columns;
-        let mut lines = Vec::new();
-        for (&subject, ids) in &section.subjects {
-            if detail {
-                lines.extend(ids.iter().flat_map(|id| probe_lines(columns, id, compact)));
-            } else {
-                lines.push((
-                    subject.to_owned(),
-                    columns.iter().map(|column| summary(column, ids)).collect(),
-                ));
+    /// The most spacious layout of those that take the fewest bands.
+    fn fitted(section: &Section, detail: bool, width: usize) -> Self {
+        let layouts = [(false, false), (true, false), (false, true), (true, true)];
+        let layouts = layouts
+            .into_iter()
+            .filter(|(_, shares)| !(detail && *shares));
+        let grids = layouts.map(|(compact, shares)| Self::new(section, detail, compact, shares));
+        grids
+            .min_by_key(|grid| grid.bands(width).len())
+            .expect("there are layouts")
+    }
+
+    /// A `compact` grid breaks its headings up and gives each variant a line of its own. With
+    /// `shares`, configs that agree on every probe have one column.
+    fn new(section: &Section, detail: bool, compact: bool, shares: bool) -> Self {
+        let mut groups: Vec<Vec<&Column>> = Vec::new();
+        for column in &section.columns {
+            match groups
+                .iter_mut()
+                .find(|group| shares && agree(group[0].row, column.row))
+            {
+                Some(group) => group.push(column),
+                None => groups.push(vec![column]),
             }
         }
-        let headings = columns
-            .iter()
-            .map(|column| heading(column, compact))
-            .collect();
+        let columns: Vec<&Column> = groups.iter().map(|group| group[0]).collect();
+        let summarise = |(topic, ids): (&str, Vec<&str>)| {
+            (
+                topic.to_owned(),
+                columns.iter().map(|column| summary(column, &ids)).collect(),
+            )
+        };
+        let lines = if detail {
+            section
+                .ids()
+                .flat_map(|id| probe_lines(&columns, id, compact))
+                .collect()
+        } else {
+            topics(section).into_iter().map(summarise).collect()
+        };
+        let twins = groups.iter().filter(|group| group.len() > 1);
         Self {
-            headings,
+            headings: columns
+                .iter()
+                .map(|column| heading(column, compact))
+                .collect(),
             lines,
             gap: if compact { 1 } else { 2 },
+            twins: twins
+                .map(|group| group.iter().map(|column| column.label()).collect())
+                .collect(),
         }
     }
 
@@ -238,6 +270,31 @@ fn bands(widths: &[usize], room: usize) -> Vec<Range<usize>> {
         .unwrap_or_else(|| pack(room))
 }
 
+fn agree(a: &Row, b: &Row) -> bool {
+    fn answers(row: &Row) -> impl Iterator<Item = impl PartialEq> {
+        row.results
+            .iter()
+            .map(|(id, cell)| (id, Answer::of(cell), cell.value, &cell.variant))
+    }
+    a.status == b.status && a.toolchain == b.toolchain && answers(a).eq(answers(b))
+}
+
+/// The lines of a summary: each subject, but only one for each language beside the family's own.
+fn topics<'a>(section: &Section<'a>) -> BTreeMap<&'a str, Vec<&'a str>> {
+    let mut topics: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for (&subject, ids) in &section.subjects {
+        let language = subject
+            .split('.')
+            .next()
+            .filter(|&name| name != section.family.main_lang().name());
+        topics
+            .entry(language.unwrap_or(subject))
+            .or_default()
+            .extend(ids);
+    }
+    topics
+}
+
 fn heading(column: &Column, compact: bool) -> Vec<String> {
     let target = column.row.target.as_str();
     if !compact {
@@ -270,7 +327,7 @@ fn summary(column: &Column, ids: &[&str]) -> Mark {
         .map_or_else(|| Mark::new(tally.to_string(), style), Mark::of)
 }
 
-fn probe_lines(columns: &[Column], id: &str, compact: bool) -> Vec<(String, Vec<Mark>)> {
+fn probe_lines(columns: &[&Column], id: &str, compact: bool) -> Vec<(String, Vec<Mark>)> {
     let cells: Vec<_> = columns
         .iter()
         .map(|column| column.row.results.get(id))
