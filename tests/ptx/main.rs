@@ -3,6 +3,7 @@
 mod batching;
 #[path = "../common/mod.rs"]
 mod common;
+mod kernels;
 
 use asmcaps::{Catalogue, Matrix, Prober, Status};
 use common::{Ran, Sandbox, catalogue, cuda12, cuda13, probe, prober, repo};

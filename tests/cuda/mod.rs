@@ -1,0 +1,98 @@
+//! As much of the CUDA driver API as it takes to run one warp. Any failure fails the test.
+
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::ptr::null_mut;
+
+use libloading::Library;
+
+type Handle = *mut c_void;
+
+/// Calls a driver function, given each argument with its C type.
+macro_rules! call {
+    ($gpu:expr, $name:ident($($value:expr => $type:ty),*)) => {{
+        // SAFETY: the types are those of cuda.h, and every pointer outlives the call.
+        let status = unsafe {
+            let function = $gpu.driver.get::<unsafe extern "C" fn($($type),*) -> c_int>(stringify!($name));
+            function.expect(stringify!($name))($($value),*)
+        };
+        assert_eq!(status, 0, "{} gave a CUDA error", stringify!($name));
+    }};
+}
+
+const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
+const COMPUTE_CAPABILITY_MINOR: c_int = 76;
+
+/// The first GPU, current on the thread that opened it.
+pub struct Gpu {
+    driver: Library,
+    device: c_int,
+}
+
+/// Memory on the GPU. It lasts as long as the process.
+pub struct Buffer {
+    pub address: u64,
+    bytes: usize,
+}
+
+impl Gpu {
+    pub fn open() -> Gpu {
+        // SAFETY: loading the driver has no preconditions.
+        let driver = unsafe { Library::new("libcuda.so.1") }.expect("an NVIDIA driver");
+        let mut gpu = Gpu { driver, device: 0 };
+        let mut context: Handle = null_mut();
+        call!(gpu, cuInit(0 => c_uint));
+        call!(gpu, cuDeviceGet(&raw mut gpu.device => *mut c_int, 0 => c_int));
+        call!(gpu, cuDevicePrimaryCtxRetain(&mut context => *mut Handle, gpu.device => c_int));
+        call!(gpu, cuCtxSetCurrent(context => Handle));
+        gpu
+    }
+
+    /// The target that has everything this chip can do, such as `sm_90a`.
+    pub fn target(&self) -> String {
+        let attribute = |which| {
+            let mut value = 0;
+            call!(self, cuDeviceGetAttribute(&mut value => *mut c_int, which => c_int, self.device => c_int));
+            value
+        };
+        let major = attribute(COMPUTE_CAPABILITY_MAJOR);
+        let minor = attribute(COMPUTE_CAPABILITY_MINOR);
+        format!("sm_{major}{minor}{}", if major >= 9 { "a" } else { "" })
+    }
+
+    pub fn upload<T: Copy>(&self, values: &[T]) -> Buffer {
+        let bytes = size_of_val(values);
+        let mut address = 0;
+        // The driver refuses to allocate nothing.
+        call!(self, cuMemAlloc_v2(&mut address => *mut u64, bytes.max(1) => usize));
+        call!(self, cuMemcpyHtoD_v2(address => u64, values.as_ptr() => *const T, bytes => usize));
+        Buffer { address, bytes }
+    }
+
+    /// `T` must be a number type, so that any bits are a value.
+    pub fn download<T: Copy + Default>(&self, buffer: &Buffer) -> Vec<T> {
+        let mut values = vec![T::default(); buffer.bytes / size_of::<T>()];
+        let bytes = size_of_val(values.as_slice());
+        call!(self, cuMemcpyDtoH_v2(values.as_mut_ptr() => *mut T, buffer.address => u64, bytes => usize));
+        values
+    }
+
+    /// Runs a kernel of a cubin as one block of 32 threads, and waits for it.
+    ///
+    /// A 32-bit parameter takes the low half of its argument.
+    pub fn run_warp(&self, cubin: &[u8], kernel: &str, arguments: &[u64]) {
+        let name = CString::new(kernel).unwrap();
+        let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
+        let (mut module, mut function): (Handle, Handle) = (null_mut(), null_mut());
+        call!(self, cuModuleLoadData(&mut module => *mut Handle, cubin.as_ptr() => *const u8));
+        call!(self, cuModuleGetFunction(&mut function => *mut Handle, module => Handle, name.as_ptr() => *const c_char));
+        call!(self, cuLaunchKernel(
+            function => Handle,
+            1 => c_uint, 1 => c_uint, 1 => c_uint,
+            32 => c_uint, 1 => c_uint, 1 => c_uint,
+            0 => c_uint, null_mut() => Handle,
+            pointers.as_ptr() => *const *const u64, null_mut() => *mut Handle
+        ));
+        call!(self, cuCtxSynchronize());
+        call!(self, cuModuleUnload(module => Handle));
+    }
+}
