@@ -17,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 const MAX_KEPT: usize = 50_000;
 
 /// A snippet, with the probe whose arguments, libraries and folder it is run with.
+#[derive(Clone)]
 pub(crate) struct Question<'a> {
     pub probe: &'a Probe,
     pub snippet: Snippet,

@@ -8,7 +8,8 @@ mod tests;
 
 use std::collections::BTreeMap;
 
-use pattern::{Pattern, canonical};
+pub(crate) use pattern::literal_pattern;
+use pattern::{Pattern, Token, canonical};
 use search::Output;
 
 /// What parameters and captured names stand for.
@@ -78,6 +79,41 @@ impl Expectations {
             }
         }
         Ok(())
+    }
+
+    /// The same expectations with no parameters, as FileCheck itself can take them.
+    pub(crate) fn with_parameters_filled_in(&self) -> Self {
+        let mut parameters = self.defined.clone();
+        let fill = |text: &String, parameters: &mut BTreeMap<String, String>| {
+            let tokens = pattern::tokens(text.trim_ascii()).unwrap_or_default();
+            let write = |token| match token {
+                Token::Text(text) => text.into(),
+                Token::Regex(regex) => format!("{{{{{regex}}}}}"),
+                Token::Capture { name, regex } => {
+                    parameters.remove(name);
+                    format!("[[{name}:{regex}]]")
+                }
+                Token::Use(name) => match parameters.get(name) {
+                    Some(value) => literal_pattern(value),
+                    None => format!("[[{name}]]"),
+                },
+            };
+            tokens.into_iter().map(write).collect::<String>()
+        };
+        let in_order = self.in_order.iter();
+        let in_order = in_order.map(|text| fill(text, &mut parameters)).collect();
+        let unordered = |texts: &[String]| {
+            let texts = texts.iter();
+            texts
+                .map(|text| fill(text, &mut parameters.clone()))
+                .collect()
+        };
+        Self {
+            in_order,
+            anywhere: unordered(&self.anywhere),
+            forbidden: unordered(&self.forbidden),
+            defined: BTreeMap::new(),
+        }
     }
 
     fn parameters(&self) -> Values {

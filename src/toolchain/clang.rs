@@ -258,6 +258,10 @@ impl Backend for Driver {
         }
     }
 
+    fn output_command(&self, job: &Job) -> Option<Command> {
+        self.command(job).filter(|_| !is_assembly(job.lang))
+    }
+
     fn command(&self, job: &Job) -> Option<Command> {
         if is_assembly(job.lang) {
             Some(self.assembler(job, "/dev/null"))

@@ -152,6 +152,12 @@ impl Backend for Compiler {
         ))
     }
 
+    fn output_command(&self, job: &Job) -> Option<Command> {
+        let machine = Machine::of(job).ok().filter(|_| job.libraries.is_empty())?;
+        let is_object = job.config.target().family == Family::Spirv;
+        Some(self.command_for(job, &machine, is_object, "-"))
+    }
+
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
         if family == Family::Spirv {
             return spirv::architectures(Command::new(&self.0).arg("--version"), timeout);

@@ -103,6 +103,10 @@ impl Backend for Assembler {
         }
     }
 
+    fn output_command(&self, job: &Job) -> Option<Command> {
+        Some(self.command_with(job, &["-show-encoding"]))
+    }
+
     fn chips(&self, _family: Family, timeout: Duration) -> Option<Vec<String>> {
         let finished = Command::new(&self.0)
             .args([&format!("-triple={}", llvm::AMD_TRIPLE), "-mcpu=help"])

@@ -122,6 +122,17 @@ pub(crate) trait Backend: Any + Send + Sync {
         None
     }
 
+    /// The command that writes what expectations are matched against, or what a confirmer takes. A
+    /// confirmer's own is the command that turns the other tool's output into text.
+    fn output_command(&self, _job: &Job) -> Option<Command> {
+        None
+    }
+
+    /// The command whose exit status is the second opinion on an output on standard input.
+    fn confirm_command(&self, _job: &Job) -> Option<Command> {
+        None
+    }
+
     /// The chips that it knows. An empty list means that it was built without the family, and
     /// `None` that it cannot say. The answer is cached.
     fn chips(&self, _family: Family, _timeout: Duration) -> Option<Vec<String>> {

@@ -17,7 +17,7 @@ pub(crate) const ENTRY_POINT: &str = r#"define spir_kernel void @control() "hlsl
 "#;
 
 /// Capabilities that no Vulkan version allows. spirv-val checks this only up to `vulkan1.2`.
-pub(crate) const NOT_IN_VULKAN: [&str; 10] = [
+const NOT_IN_VULKAN: [&str; 10] = [
     "Addresses",
     "DeviceEnqueue",
     "Float16Buffer",
@@ -156,12 +156,12 @@ struct Validator {
 }
 
 impl Validator {
-    /// The commands that validate and disassemble a module on standard input.
-    fn commands(&self, config: &Config) -> [Command; 2] {
-        [
-            Command::new(&self.validator).args(["--target-env", &environment(config), "-"]),
-            Command::new(&self.disassembler).args(["--no-color", "-"]),
-        ]
+    fn validate(&self, config: &Config) -> Command {
+        Command::new(&self.validator).args(["--target-env", &environment(config), "-"])
+    }
+
+    fn disassemble(&self) -> Command {
+        Command::new(&self.disassembler).args(["--no-color", "-"])
     }
 }
 
@@ -170,18 +170,29 @@ impl Backend for Validator {
         Run::Failed("compiles nothing".into())
     }
 
+    fn confirm_command(&self, job: &Job) -> Option<Command> {
+        Some(self.validate(job.config))
+    }
+
+    fn output_command(&self, _job: &Job) -> Option<Command> {
+        Some(self.disassemble())
+    }
+
     fn confirm(&self, job: &Job, output: &Output) -> Run {
         if let Err(why) = check_header(job.config, &output.object) {
             return Run::Failed(why);
         }
-        let [validate, disassemble] = self.commands(job.config);
-        let validated = validate.run_on(&output.object, job.options.timeout);
+        let validated = self
+            .validate(job.config)
+            .run_on(&output.object, job.options.timeout);
         match (validated.ending.code(), complaint(&validated.stderr)) {
             (Some(0), _) => {}
             (Some(1), Some(why)) => return Run::rejected(format!("invalid SPIR-V: {why}")),
             _ => return Run::Failed(validated.describe()),
         }
-        let listed = disassemble.run_on(&output.object, job.options.timeout);
+        let listed = self
+            .disassemble()
+            .run_on(&output.object, job.options.timeout);
         let text = listed.stdout_text();
         if listed.ending.code() != Some(0) || !text.contains("OpMemoryModel") {
             return Run::Failed(format!("needs spirv-dis, and that {}", listed.describe()));

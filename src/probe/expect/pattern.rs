@@ -113,6 +113,25 @@ pub(super) fn canonical(text: &str) -> String {
     result
 }
 
+/// A pattern, or a part of one, that matches just this text.
+pub(crate) fn literal_pattern(text: &str) -> String {
+    let text = canonical(text);
+    // At either end, a space would be trimmed and a bracket could pair up with a neighbour's.
+    let is_plain = !["{{", "[[", "\n"]
+        .iter()
+        .any(|special| text.contains(special))
+        && text.trim_matches([' ', '{', '[']) == text;
+    if is_plain {
+        return text;
+    }
+    let escape = |c: char| match c {
+        '\n' => "[[:space:]]".into(),
+        _ if c.is_ascii_punctuation() => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    format!("{{{{({})}}}}", text.chars().map(escape).collect::<String>())
+}
+
 pub(super) fn tokens(pattern: &str) -> Result<Vec<Token<'_>>, String> {
     if pattern.is_empty() {
         return Err("it is empty".into());

@@ -74,6 +74,7 @@ fn faults_are_refused_with_their_cause() {
         ("{{a|}}", "empty alternative"),
         ("{{a{2}}}", "(x{2})"),
         ("{{(a{3,2})}}", "bad count"),
+        ("{{a[[:>:]]$}}", "never matches"),
         ("{{(a}}", "no `)`"),
         ("{{[a}}", "no `]`"),
         ("{{[[:word:]]}}", "unknown character class"),
@@ -111,6 +112,20 @@ fn a_miss_names_its_pattern_and_values() {
         miss("declare v1\n\tspill v1, 4\nload v1\nadd.f.2 v1"),
         "the output has the forbidden `spill [[R]]` (where R is `v1`): spill v1, 4"
     );
+}
+
+#[test]
+fn parameters_stay_literal_when_they_are_filled_in() {
+    for value in ["v[0:1]", "{%r0, %r1}", "{{.*}}", "[[A]]", " a\\d|", "é["] {
+        let expectations = Expectations {
+            defined: [("p.q".into(), value.into())].into(),
+            ..in_order(&["<[[p.q]]{{x?}}>"])
+        };
+        let filled = expectations.with_parameters_filled_in();
+        assert_eq!(filled.validate(), Ok(()));
+        assert_eq!(filled.check(&format!("<{value}>")), Ok(()));
+        assert!(filled.check("<other>").is_err());
+    }
 }
 
 #[test]

@@ -124,6 +124,10 @@ impl Backend for Assembler {
         Some(self.command_with(job, "/dev/null").args(job.extra_args()))
     }
 
+    fn confirm_command(&self, job: &Job) -> Option<Command> {
+        Some(self.command_with(job, "/dev/null").arg("--compile-only"))
+    }
+
     /// `--list-arch` is new in 13.x, and leaves out the `a` and `f` targets.
     fn chips(&self, _family: Family, timeout: Duration) -> Option<Vec<String>> {
         let help = Command::new(&self.0).arg("--help").run(timeout);
