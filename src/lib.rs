@@ -21,7 +21,7 @@ mod text;
 mod toolchain;
 
 pub use build::{Build, Built, BuiltKernel, Kernel, SkippedKernel};
-pub use codegen::{FactsForm, Generated, Template};
+pub use codegen::{FactsForm, Generated, LitSuite, Template};
 pub use diff::{Change, ChangeKind, Diff, FailOn, Scope, Side};
 pub use engine::{Cache, Prober};
 pub use error::{Error, Result};

@@ -1,6 +1,6 @@
 use crate::options::OracleOptions;
 use crate::{Outcome, output};
-use asmcaps::{Config, Error, FactsForm, Lang, Oracle, Result, Template};
+use asmcaps::{Config, Error, FactsForm, Lang, LitSuite, Oracle, Result, Template};
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -64,6 +64,8 @@ enum Emit {
     Cmake,
     /// A Python module
     Python,
+    /// Tests for LLVM's lit, one file a case, in the folder that -o names
+    Lit,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -81,6 +83,7 @@ impl Generate {
             (None, Some(Emit::Rust)) => self.facts(FactsForm::Rust, &oracle, &configs)?,
             (None, Some(Emit::Cmake)) => self.facts(FactsForm::Cmake, &oracle, &configs)?,
             (None, Some(Emit::Python)) => self.facts(FactsForm::Python, &oracle, &configs)?,
+            (None, Some(Emit::Lit)) => self.lit(&oracle, &configs)?,
             (None, Some(Emit::Asm) | None) => {
                 let configs = oracle.usable(Lang::Amdgcn, &configs)?;
                 let files = self.files(&configs)?;
@@ -108,6 +111,18 @@ impl Generate {
         })?;
         let mut files = self.files(configs)?.into_iter().zip(texts);
         files.try_for_each(|(file, text)| output::write(file.as_deref(), text))
+    }
+
+    fn lit(&self, oracle: &Oracle, configs: &[Config]) -> Result<()> {
+        let folder = self.output.as_deref().filter(|_| oracle.is_live());
+        let folder = folder.ok_or_else(|| {
+            Error::Invalid(
+                "--emit lit needs -o FOLDER, and a toolchain in place of --matrix".into(),
+            )
+        })?;
+        let suite = LitSuite::new(oracle.prober(), oracle.catalogue(), configs)?;
+        suite.notes().iter().for_each(output::note);
+        suite.write(folder)
     }
 
     /// The output file for each config, or `None` for standard output.

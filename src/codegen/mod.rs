@@ -1,12 +1,14 @@
 //! Generates code from the matrix.
 
 mod facts;
+mod lit;
 mod macros;
 mod operation;
 mod render;
 mod template;
 
 pub use facts::FactsForm;
+pub use lit::LitSuite;
 pub use template::{Generated, Template};
 
 use crate::{Config, Lang};

@@ -431,9 +431,7 @@ impl Context {
                     .or_default()
                     .insert(origin.clone());
             }
-            attempt
-                .declarations
-                .extend(Some(declarations.trim().to_owned()).filter(|text| !text.is_empty()));
+            attempt.declarations.extend(separate(&declarations));
             attempt
                 .rendering
                 .variants
@@ -514,5 +512,20 @@ impl Context {
                 self.config
             ))
         })
+    }
+}
+
+/// The parts of a variant's declarations that another operation could share. LLVM IR refuses a second
+/// declaration of a name, so where each line is one, each is a part.
+fn separate(declarations: &str) -> Vec<String> {
+    let lines = || declarations.lines().filter(|line| !line.trim().is_empty());
+    let is_whole = |line: &str| {
+        let is_function = line.starts_with("define ") && line.ends_with('}');
+        is_function || line.starts_with("declare ") || line.starts_with('@')
+    };
+    if lines().all(is_whole) {
+        lines().map(String::from).collect()
+    } else {
+        vec![declarations.trim().into()]
     }
 }

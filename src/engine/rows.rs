@@ -219,6 +219,13 @@ fn family_teams<'a>(
                 Ok(tool) => work.push((subset, names.name(&tool))),
             }
         }
+        // A second opinion decides cells too, so the matrix records whose it was.
+        for confirmer in work
+            .iter()
+            .filter_map(|(subset, _)| lineup.confirmer(subset.lang)?)
+        {
+            names.name(&confirmer);
+        }
         if work.is_empty() {
             return Ok(Err(missing.swap_remove(0)));
         }

@@ -1,7 +1,7 @@
 //! clang, under any file name, and its assembler.
 
 use super::discovery::{Sighting, files_named_in};
-use super::{Backend, Fit, Job, Kind, Output, Run, Tool, Want, clang_compile, llvm, nvptx};
+use super::{Backend, Fit, Job, Kind, Output, Run, Tool, Want, clang_compile, llvm, nvptx, spirv};
 use crate::sys::Command;
 use crate::{Config, Family, Lang};
 use std::path::{Path, PathBuf};
@@ -285,7 +285,9 @@ impl Backend for Driver {
         let triple = match family {
             Family::Amdgpu => llvm::AMD_TRIPLE,
             Family::Nvidia => nvptx::TRIPLE,
-            _ => return None,
+            Family::Spirv => {
+                return spirv::architectures(Command::new(&self.0).arg("--print-targets"), timeout);
+            }
         };
         let finished = Command::new(&self.0)
             .args([&format!("--target={triple}"), "--print-supported-cpus"])

@@ -1,7 +1,7 @@
 //! clang as the compiler of HIP, CUDA and OpenCL C, with no ROCm or CUDA installation.
 
 use super::clang::{amd_flags, true16_feature};
-use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx};
+use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx, spirv};
 use crate::lang::device_c::{is_batch, needs_object, undefined_symbol};
 use crate::sys::Command;
 use crate::{Family, Lang};
@@ -13,16 +13,24 @@ pub(super) fn fit(lang: Lang, family: Family, major: u32) -> Option<Fit> {
         (Lang::Hip | Lang::Opencl, Family::Amdgpu) => true,
         // Before `--cuda-feature`, the PTX version came only from an installed toolkit.
         (Lang::Cuda, Family::Nvidia) => major >= 15,
+        (Lang::Opencl, Family::Spirv) => major >= spirv::FIRST_LLVM,
         _ => false,
     };
     fits.then_some(Fit::Native)
 }
 
-/// The command that compiles standard input to assembly on standard output.
+/// The command that compiles standard input to assembly, or a SPIR-V module, on standard output.
 pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
     let defines = job.options.defines.iter();
+    let is_spirv = job.config.target().family == Family::Spirv;
     let mut command = Command::new(clang)
-        .args(["-O2", "-S", "-o", "-", "-fno-crash-diagnostics"])
+        .args([
+            "-O2",
+            if is_spirv { "-c" } else { "-S" },
+            "-o",
+            "-",
+            "-fno-crash-diagnostics",
+        ])
         .args(target_flags(job)?)
         // A suggested spelling would depend on what else is in the batch.
         .args([
@@ -56,6 +64,9 @@ pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
 /// The flags for the config.
 fn target_flags(job: &Job) -> Result<Vec<String>, String> {
     let (config, id) = (job.config, job.config.target_id());
+    if config.target().family == Family::Spirv {
+        return Ok(vec![format!("--target={}", spirv::architecture(config))]);
+    }
     let mut flags = vec!["-nogpulib".to_owned()];
     let mut add = |more: &[&str]| flags.extend(more.iter().map(|flag| (*flag).to_owned()));
     if job.lang == Lang::Opencl {
@@ -110,6 +121,7 @@ pub(super) fn run(clang: &Path, job: &Job, input: &str) -> Run {
     };
     let run = match job.lang {
         Lang::Cuda => nvidia(job, compile),
+        _ if job.config.target().family == Family::Spirv => spirv::kernels(job, || compile(&[])),
         _ => amd(job, input, compile),
     };
     run.unwrap_or_else(|run| run)

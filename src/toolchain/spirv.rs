@@ -1,7 +1,7 @@
 //! SPIR-V: the triple for a config, and SPIRV-Tools' second opinion on what a compiler makes of it.
 
 use super::discovery::{Place, Sighting};
-use super::{Backend, Fit, Job, Kind, Output, Run};
+use super::{Backend, ConfigFault, Fit, Job, Kind, Output, Run};
 use crate::sys::{Command, Stamp};
 use crate::{Config, Family, Lang};
 use std::path::{Path, PathBuf};
@@ -39,7 +39,7 @@ fn version(config: &Config) -> &str {
     config.flag("spirv").unwrap_or("1.0")
 }
 
-pub(crate) fn is_vulkan(config: &Config) -> bool {
+fn is_vulkan(config: &Config) -> bool {
     fact(config, "environment") == "vulkan"
 }
 
@@ -53,14 +53,22 @@ fn vulkan_version(config: &Config) -> &'static str {
     }
 }
 
+/// The first part of the triple, which is all that clang takes.
+pub(crate) fn architecture(config: &Config) -> String {
+    if is_vulkan(config) {
+        format!("spirv{}", version(config))
+    } else {
+        format!("spirv{}v{}", fact(config, "pointer_bits"), version(config))
+    }
+}
+
 /// It always names the environment, which LLVM would otherwise guess from a function's attributes.
 pub(crate) fn triple(config: &Config) -> String {
-    let version = version(config);
+    let architecture = architecture(config);
     if is_vulkan(config) {
-        format!("spirv{version}-unknown-{}-compute", vulkan_version(config))
+        format!("{architecture}-unknown-{}-compute", vulkan_version(config))
     } else {
-        let bits = fact(config, "pointer_bits");
-        format!("spirv{bits}v{version}-unknown-opencl")
+        format!("{architecture}-unknown-opencl")
     }
 }
 
@@ -74,6 +82,18 @@ pub(crate) fn architectures(list_targets: Command, timeout: Duration) -> Option<
     listed
         .contains("Registered Targets")
         .then(|| names.map(String::from).collect())
+}
+
+/// Compiles OpenCL C with `compile`, which gives the module.
+pub(crate) fn kernels(job: &Job, compile: impl Fn() -> Result<Vec<u8>, Run>) -> Result<Run, Run> {
+    if is_vulkan(job.config) {
+        let why = "it compiles OpenCL C only to kernels, and Vulkan takes shaders";
+        return Err(Run::Config(ConfigFault::UnknownTarget(why.into())));
+    }
+    Ok(Run::Accepted(Output {
+        object: compile()?,
+        ..Output::default()
+    }))
 }
 
 /// spirv-val's OpenCL environments end at SPIR-V 1.2 and refuse optional features such as `half`,

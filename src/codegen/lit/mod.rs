@@ -159,7 +159,7 @@ impl LitSuite {
             let tag = case.tag.as_ref().map(|tag| format!("@{}", file_name(tag)));
             let id = file_name(&case.question.probe.id);
             let name = id + &tag.unwrap_or_default() + lang.extension();
-            let path = Path::new(&file_name(&config.name())).join(name);
+            let path = Path::new(&file_name(&config.file_stem())).join(name);
             self.tests.insert(path, text?);
         }
         Ok(())
