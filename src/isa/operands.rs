@@ -10,8 +10,6 @@ const MAX_OPERANDS: usize = 7;
 /// How many lists of operands that could be right are extended in each round.
 const LEADS: usize = 3;
 const VECTOR_WIDTHS: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 16, 32];
-/// Between them these suit every chip and operand width.
-const DPP_CONTROLS: [&str; 3] = [" row_shr:1", " row_share:1", " row_newbcast:1"];
 
 /// A line that assembles for each mnemonic that one can be found for. A mnemonic may come with a
 /// line to try first.
@@ -62,8 +60,10 @@ impl<'a> Search<'_, 'a> {
     ) -> Result<Vec<(&'a str, String)>> {
         let mut lines = Vec::new();
         for (name, line) in tries.filter(|(name, _)| !self.found.contains_key(name)) {
-            let controls = DPP_CONTROLS.iter().filter(|_| name.ends_with("_dpp"));
-            lines.extend(controls.map(|control| (name, format!("{line}{control}"), false)));
+            let completed = modifiers(name)
+                .iter()
+                .map(|modifiers| format!("{line} {modifiers}"));
+            lines.extend(completed.map(|line| (name, line, false)));
             lines.push((name, line, true));
         }
         let texts: Vec<&str> = lines.iter().map(|(_, line, _)| line.as_str()).collect();
@@ -85,6 +85,17 @@ impl<'a> Search<'_, 'a> {
             }
         }
         Ok(leads)
+    }
+}
+
+/// What some instructions cannot do without. One of these suits each chip and operand width.
+fn modifiers(name: &str) -> &'static [&'static str] {
+    if name.ends_with("_dpp") {
+        &["row_shr:1", "row_share:1", "row_newbcast:1"]
+    } else if name.starts_with("image_") {
+        &["dmask:0x1", "dmask:0x1 dim:SQ_RSRC_IMG_1D"]
+    } else {
+        &[]
     }
 }
 
