@@ -86,10 +86,8 @@ fn assert_complete_and_valid(toolchain: &str, library: &Path, chips: &[&str]) {
         let row = census(&tool, chip);
         let (found, missed) = (row.results.len(), missed(&tool, &table, &row));
         println!("{chip}: {found} found, missed {missed:?}");
-        assert!(
-            found > 1000 && missed.len() * 100 <= found + missed.len(),
-            "{chip} lacks {missed:?}"
-        );
+        // `v_mul_lo_i32` has the bytes of `v_mul_lo_u32`, and no example is found for the alias `exp`.
+        assert!(found > 1000 && missed.len() <= 1, "{chip} lacks {missed:?}");
 
         let mut examples = Catalogue::default();
         let probes = row

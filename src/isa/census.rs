@@ -31,8 +31,7 @@ pub(super) fn take(session: &Session) -> Result<Findings> {
 }
 
 fn sightings(disassembly: &str) -> Sightings<'_> {
-    // A comment is the disassembler's complaint about an operand.
-    let is_instruction = |line: &&str| !line.starts_with('.') && !line.contains("/*");
+    let is_instruction = |line: &&str| !line.starts_with('.') && spelling::is_sound(line);
     let lines: IndexSet<&str> = disassembly
         .lines()
         .map(str::trim)

@@ -81,7 +81,8 @@ fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> 
     let lines: Vec<&str> = examples.values().map(String::as_str).collect();
     let mut examples: BTreeMap<_, _> = examples.keys().zip(encoded(session, &lines)?).collect();
     for (name, cell) in names.iter().zip(&mut cells) {
-        if let Some(example) = examples.remove(name) {
+        let is_sound = |example: &Cell| example.text.as_deref().is_some_and(spelling::is_sound);
+        if let Some(example) = examples.remove(name).filter(is_sound) {
             *cell = Cell {
                 alias_of: alias_of(name, &example),
                 ..example

@@ -119,7 +119,7 @@ fn choices(position: usize) -> Vec<String> {
     };
     registers('v', &VECTOR_WIDTHS)
         .chain([register('v', position, 1) + ".l"])
-        .chain(["off", "vcc", "vcc_lo"].map(String::from))
+        .chain(["off", "vcc", "vcc_lo", "attr0.x"].map(String::from))
         .chain(registers('s', &[1, 2, 3, 4, 8, 16]))
         .chain(registers('a', &[1, 4, 16, 32]))
         .chain(["0".into()])

@@ -15,6 +15,11 @@ pub(super) fn mnemonics(line: &str) -> impl Iterator<Item = &str> {
         .filter_map(|half| half.split_whitespace().next())
 }
 
+/// LLVM prints a comment in place of an operand that is wrong, even one that it has assembled.
+pub(super) fn is_sound(line: &str) -> bool {
+    !line.contains("/*")
+}
+
 /// An encoding of a vector instruction, plainest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Form {
