@@ -438,3 +438,71 @@ fn a_cold_census_costs_less_than_100_empty_runs() {
     println!("a census costs {:.0} empty runs", 100.0 * census / empty);
     assert!(census <= empty, "{census} s against {empty} s");
 }
+
+#[test]
+fn a_query_takes_mnemonics_beside_probes_and_flags() {
+    let sandbox = Sandbox::new();
+    let query = |arguments: &str| sandbox.run(&format!("query --toolchain rustc {arguments}"));
+    query("v_pk_add_f32 -t gfx942").exits(0).says("yes");
+    query("v_pk_add_f32 -t gfx1100")
+        .exits(1)
+        .says("not supported on this GPU");
+    let mixed = query(
+        "'v_mov_b64 and not dpp.row_share and wave == 64' -t gfx90a,gfx942,gfx1250 --qualifying",
+    );
+    assert_eq!(mixed.exits(0).stdout, "gfx942\n");
+    query("ds_read_b32 -t gfx1100")
+        .exits(0)
+        .says("`ds_read_b32` is an alias of `ds_load_b32`");
+    query("v_dot4_i32_i8 -t gfx1030").exits(0);
+    query("'not v_dot4_i32_i8' -t gfx1100")
+        .exits(2)
+        .says("op.dot4_i32_i8");
+    query("'v_mov_b32 or v_pk_ad_f32' -t gfx942")
+        .exits(2)
+        .says("did you mean `v_pk_add_f32`");
+    query("'wav == 32' -t gfx1100")
+        .exits(2)
+        .says("did you mean `wave`");
+    query("v_pk_add_f32 -t gfx1999").exits(2);
+    query("v_pk_add_f32 -t sm_90")
+        .exits(2)
+        .says("does not apply");
+    query("fastmth -t sm_90 --where-it-applies")
+        .exits(2)
+        .says("did you mean `fastmath`");
+}
+
+#[test]
+fn a_template_can_gate_on_a_mnemonic() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "move.s.j2",
+        "{% if has('v_mov_b64') %}v_mov_b64 v[0:1], 0{% else %}v_mov_b32 v0, 0{% endif %}\n",
+    );
+    sandbox.write(
+        "dot.s.j2",
+        "{% if has('v_dot4_i32_i8') %}s_nop 0{% endif %}\n",
+    );
+    let generate = |arguments: &str| sandbox.run(&format!("gen --toolchain rustc {arguments}"));
+    generate("move.s.j2 -t gfx942").exits(0).says("v_mov_b64");
+    generate("move.s.j2 -t gfx90a").exits(0).says("v_mov_b32");
+    generate("dot.s.j2 -t gfx1201")
+        .exits(2)
+        .says("op.dot4_i32_i8");
+}
+
+#[test]
+fn a_saved_census_answers_with_no_tool() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("isa --toolchain rustc -t gfx942,gfx1100 'v_pk_add*' 'v_dot4*' -o isa.json")
+        .exits(0);
+    let query = |arguments: &str| sandbox.run(&format!("query --matrix isa.json {arguments}"));
+    query("v_pk_add_f32 -t gfx942").exits(0);
+    query("v_pk_add_f32 -t gfx1100").exits(1);
+    query("v_dot4_i32_i8 -t gfx1100")
+        .exits(2)
+        .says("op.dot4_i32_i8");
+    query("v_mov_b64 -t gfx942").exits(2).says("asmcaps isa");
+}

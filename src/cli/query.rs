@@ -69,6 +69,14 @@ impl Query {
         if errors.is_empty() || self.output.output.is_none() {
             self.output.write(text)?;
         }
+        for answer in &answers {
+            for (alias, real) in &answer.aliases {
+                output::note(format!(
+                    "on {}, `{alias}` is an alias of `{real}`",
+                    answer.config
+                ));
+            }
+        }
         if let [only] = &answers[..] {
             only.reasons
                 .iter()

@@ -3,7 +3,7 @@
 use super::batch::{self, Outcome};
 use super::{Prober, Session, cells, rows};
 use crate::toolchain::{ConfigFault, Want};
-use crate::{Cell, Config, Error, Matrix, Probe, Result};
+use crate::{Cell, Config, Error, Lang, Matrix, Probe, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -16,18 +16,30 @@ pub(crate) struct Findings {
     pub notes: Vec<String>,
 }
 
-pub(super) type Survey<'a> = dyn Fn(&mut Session) -> Result<Findings> + Sync + 'a;
+pub(crate) type Survey<'a> = dyn Fn(&mut Session) -> Result<Findings> + Sync + 'a;
 
 impl Prober {
-    /// The rows that `probe` would get, with the cells that `survey` finds for each one whose tool
-    /// works and knows the target.
+    /// The matrix of `probes`, with the cells that `survey` finds in `lang` for each row whose
+    /// tool works and knows the target.
     pub(crate) fn survey(
         &self,
-        probe: Probe,
+        probes: &[Arc<Probe>],
         configs: &[Config],
+        lang: Lang,
         survey: &Survey,
     ) -> Result<Matrix> {
-        rows::surveyed(self, &[Arc::new(probe)], configs, Some(survey))
+        // Rows are planned by the languages of their probes, so an empty one stands for the survey.
+        let probes = [probes, &[Arc::new(Probe::from_text("", lang, ""))]].concat();
+        let in_lang = |session: &mut Session| match session.lang == lang {
+            true => survey(session),
+            false => Ok(Findings::default()),
+        };
+        let mut matrix = rows::surveyed(self, &probes, configs, Some(&in_lang))?;
+        matrix.probes.remove("");
+        for row in &mut matrix.configs {
+            row.results.remove("");
+        }
+        Ok(matrix)
     }
 }
 

@@ -14,7 +14,7 @@ mod verdicts;
 
 pub(crate) use batch::Outcome;
 pub use cache::Cache;
-pub(crate) use direct::Findings;
+pub(crate) use direct::{Findings, Survey};
 pub(crate) use pool::Pool;
 pub use prober::Prober;
 pub(crate) use session::{Question, Session};

@@ -46,7 +46,7 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     surveyed(prober, probes, configs, None)
 }
 
-/// With a survey, the probes only decide which rows there are, and it gives their cells.
+/// A survey adds cells of its own wherever a tool has passed its controls.
 pub(super) fn surveyed(
     prober: &Prober,
     probes: &[Arc<Probe>],
@@ -288,7 +288,6 @@ fn share(
         let findings = survey(&mut session)?;
         share.cells.extend(findings.cells);
         share.notes = findings.notes;
-        return Ok(share);
     }
     let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
     for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {

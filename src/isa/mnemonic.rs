@@ -79,10 +79,12 @@ fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> 
         .collect();
     let examples = operands::examples(session, &present)?;
     let lines: Vec<&str> = examples.values().map(String::as_str).collect();
-    let mut examples: BTreeMap<_, _> = examples.keys().zip(encoded(session, &lines)?).collect();
+    let mut examples: BTreeMap<_, _> = examples
+        .keys()
+        .zip(faithful(session, encoded(session, &lines)?)?)
+        .collect();
     for (name, cell) in names.iter().zip(&mut cells) {
-        let is_sound = |example: &Cell| example.text.as_deref().is_some_and(spelling::is_sound);
-        if let Some(example) = examples.remove(name).filter(is_sound) {
+        if let Some(example) = examples.remove(name).flatten() {
             *cell = Cell {
                 alias_of: alias_of(name, &example),
                 ..example
@@ -92,6 +94,27 @@ fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> 
         }
     }
     Ok(cells)
+}
+
+/// Keeps the examples whose canonical text assembles. LLVM lets some wrong operands through, and
+/// then prints a line that it would not take.
+fn faithful(session: &Session, examples: Vec<Cell>) -> Result<Vec<Option<Cell>>> {
+    let texts: Vec<&str> = examples
+        .iter()
+        .map(|cell| cell.text.as_deref().unwrap_or_default())
+        .collect();
+    let are_faithful: Vec<bool> = texts
+        .iter()
+        .zip(rejections(session, &texts)?)
+        .map(|(text, rejection)| {
+            !text.is_empty() && spelling::is_sound(text) && rejection.is_none()
+        })
+        .collect();
+    Ok(examples
+        .into_iter()
+        .zip(are_faithful)
+        .map(|(cell, keep)| keep.then_some(cell))
+        .collect())
 }
 
 /// Some names exist only as the second half of a dual instruction, and are unknown alone.

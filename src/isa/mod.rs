@@ -7,15 +7,15 @@ mod operands;
 mod spelling;
 mod sweep;
 
-use crate::engine::{Findings, Outcome, Session};
+use crate::engine::{Findings, Outcome, Session, Survey};
 use crate::toolchain::{ConfigFault, Want};
 use crate::{
     Catalogue, Cell, Config, Error, Family, Flags, Lang, Matrix, Probe, ProbeInfo, Prober, Result,
-    RowStatus, Status,
+    RowStatus, Status, Targets,
 };
 use mnemonic::Wanted;
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use wildmatch::WildMatch;
 
 /// What the assembler says of a mnemonic that it has, when more operands could follow.
@@ -53,7 +53,7 @@ impl Prober {
             |name: &str| globs.is_empty() || globs.iter().any(|glob| glob.matches(name));
         let row_key = |session: &Session| (session.config.name(), session.tool.identity);
         let taken = Mutex::new(HashMap::new());
-        let first = self.instructions(configs, &|session| {
+        let first = self.instructions(&[], configs, &|session| {
             let mut findings = census::take(session)?;
             findings.cells.retain(|name, _| is_selected(name));
             taken
@@ -90,7 +90,7 @@ impl Prober {
         if rows.all(|row| row.results.len() == wanted.len()) {
             return Ok(first);
         }
-        let matrix = self.instructions(configs, &|session| {
+        let matrix = self.instructions(&[], configs, &|session| {
             let mut findings: Findings = taken
                 .lock()
                 .unwrap()
@@ -128,21 +128,41 @@ impl Prober {
         names: &[&str],
         configs: &[Config],
     ) -> Result<Matrix> {
+        self.probe_with_mnemonics(catalogue, &[], names, configs, self.encodings)
+    }
+
+    /// One matrix for probes and mnemonics. With `explains`, an alias says what it becomes.
+    pub(crate) fn probe_with_mnemonics(
+        &self,
+        catalogue: &Catalogue,
+        probes: &[Arc<Probe>],
+        names: &[&str],
+        configs: &[Config],
+        explains: bool,
+    ) -> Result<Matrix> {
         self.ensure_spelled_as_mnemonics(catalogue, names)?;
-        let matrix = self.resolve(catalogue, names, configs, self.encodings)?;
+        let matrix = self.resolve(catalogue, probes, names, configs, explains)?;
         self.ensure_known(catalogue, names, &matrix)?;
         Ok(matrix)
+    }
+
+    /// An error unless `name` is an instruction on some AMD target.
+    pub(crate) fn ensure_is_mnemonic(&self, catalogue: &Catalogue, name: &str) -> Result<()> {
+        let anywhere = &current_amd_configs()?[..1];
+        self.probe_with_mnemonics(catalogue, &[], &[name], anywhere, false)?
+            .ensure_no_errors()
     }
 
     fn resolve(
         &self,
         catalogue: &Catalogue,
+        probes: &[Arc<Probe>],
         names: &[&str],
         configs: &[Config],
         explains: bool,
     ) -> Result<Matrix> {
         let wanted = names.iter().map(|name| (*name, None)).collect();
-        self.instructions(configs, &|session| {
+        self.instructions(probes, configs, &|session| {
             let cells = mnemonic::resolve(session, catalogue, &wanted, explains)?;
             Ok(Findings {
                 cells,
@@ -153,19 +173,16 @@ impl Prober {
 
     fn instructions(
         &self,
+        probes: &[Arc<Probe>],
         configs: &[Config],
-        survey: &(dyn Fn(&mut Session) -> Result<Findings> + Sync),
+        survey: &Survey,
     ) -> Result<Matrix> {
         if let Some(config) = configs.first().filter(|_| !configs.iter().any(is_amd)) {
             return Err(Error::Invalid(format!(
                 "only AMD instructions can be asked for by mnemonic, and {config} is no AMD target"
             )));
         }
-        let mut matrix = self.survey(
-            Probe::from_text("s_nop", Lang::Amdgcn, "s_nop 0"),
-            configs,
-            survey,
-        )?;
+        let mut matrix = self.survey(probes, configs, Lang::Amdgcn, survey)?;
         let info = ProbeInfo {
             lang: Lang::Amdgcn,
             hash: String::new(),
@@ -173,8 +190,12 @@ impl Prober {
             link: None,
             snippets: Vec::new(),
         };
-        let names = matrix.configs.iter().flat_map(|row| row.results.keys());
-        matrix.probes = names.map(|name| (name.clone(), info.clone())).collect();
+        for name in matrix.configs.iter().flat_map(|row| row.results.keys()) {
+            matrix
+                .probes
+                .entry(name.clone())
+                .or_insert_with(|| info.clone());
+        }
         Ok(matrix)
     }
 
@@ -212,9 +233,7 @@ impl Prober {
             return Ok(());
         }
         // The assembler's suggestions, and the halves of dual instructions, depend on the target.
-        let mut configs = self.configs("current", &Flags::default())?;
-        configs.retain(is_amd);
-        let elsewhere = self.resolve(catalogue, &doubtful, &configs, false)?;
+        let elsewhere = self.resolve(catalogue, &[], &doubtful, &current_amd_configs()?, false)?;
         let slips = doubtful.iter().filter(|name| is_unknown(name, &elsewhere));
         Error::all(
             slips
@@ -230,6 +249,12 @@ pub(crate) fn could_be_mnemonic(name: &str) -> bool {
         && name
             .bytes()
             .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
+}
+
+fn current_amd_configs() -> Result<Vec<Config>> {
+    let mut configs = Targets::builtin().select("current", &Flags::default())?;
+    configs.retain(is_amd);
+    Ok(configs)
 }
 
 fn is_amd(config: &Config) -> bool {

@@ -4,6 +4,7 @@ use super::{Expression, Name, Oracle};
 use crate::target::Origin;
 use crate::{Config, Error, Fact, Family, Flags, Matrix, Result, Row, Status};
 use minijinja::Value;
+use std::collections::BTreeMap;
 
 /// What an expression comes to on one config.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -25,6 +26,9 @@ pub struct Answer {
     /// What the tool said of each probe in the expression that is unsupported.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reasons: Vec<String>,
+    /// From each mnemonic in the expression that is an alias to the instruction that it becomes.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub aliases: BTreeMap<String, String>,
 }
 
 impl Answer {
@@ -40,14 +44,14 @@ impl Answer {
 }
 
 impl Oracle {
-    /// Evaluates an expression on each config: a probe id, or `and`, `or`, `not` and comparisons
+    /// Evaluates an expression on each config: a probe id, an AMD mnemonic, or `and`, `or`, `not` and comparisons
     /// over probes, limits, flags and target facts. The inner errors are those of single configs.
     ///
     /// A probe for another family counts as unsupported, as long as the expression also names one
     /// for the config's own. Otherwise a config that a glob selected is left out, and a named one
     /// is an error.
     pub fn query(&self, expression: &str, configs: &[Config]) -> Result<Vec<Result<Answer>>> {
-        let query = Query::new(self, expression, configs)?;
+        let query = Query::new(self, expression, configs, true)?;
         let mut answers = Vec::new();
         for config in configs {
             match query.foreign_name(config) {
@@ -70,7 +74,7 @@ impl Oracle {
         expression: &str,
         configs: &[Config],
     ) -> Result<Vec<Answer>> {
-        let query = Query::new(self, expression, configs)?;
+        let query = Query::new(self, expression, configs, false)?;
         configs
             .iter()
             .filter(|config| query.foreign_name(config).is_none())
@@ -121,7 +125,7 @@ struct Query {
 }
 
 impl Query {
-    fn new(oracle: &Oracle, text: &str, configs: &[Config]) -> Result<Self> {
+    fn new(oracle: &Oracle, text: &str, configs: &[Config], explains: bool) -> Result<Self> {
         let expression = Expression::parse(text)?;
         let targets = oracle.prober.target_database();
         let mut names = Vec::new();
@@ -163,7 +167,7 @@ impl Query {
             .cloned()
             .collect();
         if !probes.is_empty() && !relevant.is_empty() {
-            query.matrix = Some(oracle.ask(&probes, &relevant)?);
+            query.matrix = Some(oracle.ask(&probes, &relevant, explains)?);
         }
         Ok(query)
     }
@@ -232,6 +236,9 @@ impl Oracle {
         if !saved.is_empty() {
             return Ok(saved);
         }
+        if self.takes_as_mnemonic(name) {
+            return self.mnemonic_families(name, configs);
+        }
         let probe = self.probe_named(name, configs)?;
         Ok(Family::ALL
             .into_iter()
@@ -254,6 +261,7 @@ pub(crate) fn evaluate(
         value: None,
         variant: None,
         reasons: Vec::new(),
+        aliases: BTreeMap::new(),
     };
     let value = expression.evaluate(|name| {
         if is_foreign(name) {
@@ -283,6 +291,11 @@ pub(crate) fn evaluate(
             cell.diagnostic
                 .iter()
                 .map(|why| format!("{}: {why}", name.text)),
+        );
+        answer.aliases.extend(
+            cell.alias_of
+                .iter()
+                .map(|real| (name.text.clone(), real.to_string())),
         );
         (answer.value, answer.variant) = (
             cell.value.map(Fact::Int),

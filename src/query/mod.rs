@@ -2,6 +2,7 @@
 
 mod evaluate;
 mod expression;
+mod mnemonic;
 mod oracle;
 mod saved;
 mod values;

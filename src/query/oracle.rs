@@ -179,7 +179,7 @@ impl Oracle {
     pub(crate) fn probe_named(&self, name: &str, configs: &[Config]) -> Result<Arc<Probe>> {
         self.catalogue
             .find(name)
-            .ok_or_else(|| self.unknown(name, configs))
+            .ok_or_else(|| self.lacks(name, configs))
     }
 
     pub(crate) fn unknown(&self, name: &str, configs: &[Config]) -> Error {
@@ -200,16 +200,32 @@ impl Oracle {
         )
     }
 
-    /// A matrix of just these names.
-    pub(crate) fn ask(&self, names: &[&str], configs: &[Config]) -> Result<Matrix> {
+    /// A matrix of just these names. With `explains`, an alias says what it becomes.
+    pub(crate) fn ask(&self, names: &[&str], configs: &[Config], explains: bool) -> Result<Matrix> {
         match &self.saved {
             None => {
-                let probes = names.iter().map(|name| self.probe_named(name, configs));
-                self.prober.probe(&probes.collect::<Result<_>>()?, configs)
+                let (mnemonics, ids): (Vec<&str>, Vec<&str>) =
+                    names.iter().partition(|name| self.takes_as_mnemonic(name));
+                let probes: Catalogue = ids
+                    .iter()
+                    .map(|id| self.probe_named(id, configs))
+                    .collect::<Result<_>>()?;
+                if mnemonics.is_empty() {
+                    return self.prober.probe(&probes, configs);
+                }
+                self.prober
+                    .probe_with_mnemonics(
+                        &self.catalogue,
+                        &probes.probes(),
+                        &mnemonics,
+                        configs,
+                        explains,
+                    )
+                    .map_err(|error| self.with_other_names(error, configs))
             }
             Some(matrix) => {
                 if let Some(name) = names.iter().find(|name| !self.knows(name)) {
-                    return Err(self.unknown(name, configs));
+                    return Err(self.lacks(name, configs));
                 }
                 self.ensure_unchanged(matrix, names.iter().copied())?;
                 matrix.part(configs, |id| names.contains(&id))
@@ -219,7 +235,9 @@ impl Oracle {
 
     /// The only row for a config, with cells for these names.
     pub(crate) fn row(&self, names: &[&str], config: &Config) -> Result<Row> {
-        let mut rows = self.ask(names, std::slice::from_ref(config))?.configs;
+        let mut rows = self
+            .ask(names, std::slice::from_ref(config), false)?
+            .configs;
         if rows.len() > 1 {
             let toolchains: Vec<&str> = rows.iter().map(|row| row.toolchain.as_str()).collect();
             return Err(Error::Invalid(format!(
