@@ -2,6 +2,7 @@
 
 mod common;
 mod ir {
+    mod generator;
     mod llvm;
     mod mlir;
     mod nvvm;

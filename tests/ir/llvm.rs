@@ -7,7 +7,9 @@ fn llvm_says_no_only_about_the_input(toolchain: &str) {
     let sandbox = Sandbox::new();
     let check = |module: &str, arguments: &str| {
         sandbox.write("k.ll", module);
-        sandbox.run(&format!("check k.ll --toolchain {toolchain} {arguments}"))
+        sandbox.run(&format!(
+            "check --no-hints k.ll --toolchain {toolchain} {arguments}"
+        ))
     };
     let wait = function("", "call void @llvm.amdgcn.s.wait.loadcnt(i16 0)");
     check(&wait, "--target gfx1201").exits(0);
@@ -86,7 +88,9 @@ fn an_intrinsic_that_llc_has_not_heard_of_is_no_support() {
     );
     for target in ["gfx942", "sm_90"] {
         sandbox
-            .run(&format!("check k.ll --toolchain llc-19 --target {target}"))
+            .run(&format!(
+                "check --no-hints k.ll --toolchain llc-19 --target {target}"
+            ))
             .exits(1)
             .says("unknown intrinsic");
     }
@@ -103,7 +107,7 @@ fn an_llc_that_crashes_gives_no_verdict() {
     ] {
         sandbox.script("llc", &format!("cat > in.$$; if grep -q trouble in.$$; then {fault}; fi; exec llc-22 \"$@\" < in.$$"));
         sandbox
-            .run("check k.ll --toolchain ./llc --target gfx942")
+            .run("check --no-hints k.ll --toolchain ./llc --target gfx942")
             .exits(2)
             .says("crashed");
     }
@@ -198,7 +202,7 @@ fn ptxas_judges_what_a_compiler_passes_unchecked() {
     );
     for cuda in [cuda12(), cuda13()] {
         let check = |target| {
-            sandbox.run(&format!("check k.ll --toolchain llc-22 --toolchain {cuda}/bin/ptxas --target {target} --format json"))
+            sandbox.run(&format!("check --no-hints k.ll --toolchain llc-22 --toolchain {cuda}/bin/ptxas --target {target} --format json"))
         };
         // llc knows a newer PTX than CUDA 12.9, and must hold back.
         assert_eq!(

@@ -36,7 +36,7 @@ fn mlir_lowers_to_one_ptx_object_and_links_only_what_is_asked_for() {
     ] {
         with_cuda(
             &sandbox,
-            &format!("check k.mlir --target sm_90a {link} --save-output k.ptx"),
+            &format!("check --no-hints k.mlir --target sm_90a {link} --save-output k.ptx"),
         )
         .exits(0);
         let ptx = sandbox.read("k.ptx");
@@ -75,7 +75,7 @@ fn mlir_that_is_not_one_nvvm_module_is_an_error_that_says_which() {
     let sandbox = Sandbox::new();
     let check = |module: &str, arguments: &str| {
         sandbox.write("k.mlir", module);
-        sandbox.run(&format!("check k.mlir --target {arguments}"))
+        sandbox.run(&format!("check --no-hints k.mlir --target {arguments}"))
     };
     check(&gpu_module("[#rocdl.target<chip = \"gfx942\">]"), "sm_90a")
         .exits(2)

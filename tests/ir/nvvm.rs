@@ -181,7 +181,9 @@ fn libnvvm_says_no_only_about_the_input() {
         &std::fs::read(cuda13() + "/nvvm/libdevice/libdevice.10.bc").unwrap()[..3000],
     );
     for cuda in [cuda12(), cuda13()] {
-        let check = |arguments: &str| sandbox.run(&format!("check --toolchain {cuda} {arguments}"));
+        let check = |arguments: &str| {
+            sandbox.run(&format!("check --no-hints --toolchain {cuda} {arguments}"))
+        };
         for target in BOTH_DIALECTS.split(',') {
             let check = |arguments: &str| check(&format!("--target {target} {arguments}"));
             check("typo.nvvm.ll").exits(1).says("typo.nvvm.ll:3:13");
