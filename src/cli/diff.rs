@@ -1,7 +1,7 @@
 use crate::Outcome;
-use crate::options::{ProbeOptions, TargetOptions, ToolOptions};
+use crate::options::OracleOptions;
 use crate::output::{self, OutputOptions};
-use asmcaps::{FailOn, Result, Scope, Side, Sweep};
+use asmcaps::{FailOn, Matrix, Result, Scope, Side, Sweep};
 use std::path::PathBuf;
 
 /// Compare two saved matrices, two toolchains or two targets
@@ -36,13 +36,9 @@ pub struct Diff {
     #[arg(long, value_name = "FILE", conflicts_with = "fail_on")]
     require_file: Option<PathBuf>,
     #[command(flatten)]
-    targets: TargetOptions,
-    #[command(flatten)]
-    probes: ProbeOptions,
-    #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
-    tools: ToolOptions,
+    oracle: OracleOptions,
 }
 
 #[derive(clap::ValueEnum, Clone, Copy)]
@@ -56,32 +52,34 @@ enum Failure {
 impl Diff {
     pub fn run(self) -> Result<Outcome> {
         let fail_on = self.fail_on()?;
-        let targets = self.targets.database()?;
-        let flags = self.targets.flags(Sweep::Defaults)?;
-        let side = |text: &String| Side::parse(text, &targets, &flags);
-        let sides = [
+        let OracleOptions {
+            targets,
+            probes,
+            tools,
+            matrix,
+        } = &self.oracle;
+        let (database, flags) = (targets.database()?, targets.flags(Sweep::Defaults)?);
+        let side = |text: &String| Side::parse(text, &database, &flags);
+        let mut sides = [
             side(&self.before)?,
             self.after.as_ref().map_or(Ok(Side::Current), side)?,
         ];
+        if let Some(path) = matrix {
+            let ([before, after], matrix) = (sides, Matrix::load(path)?);
+            sides = [before.answered_by(&matrix)?, after.answered_by(&matrix)?];
+        }
         // A variable in the environment must not narrow a guard.
         let has_saved = sides.iter().any(|side| matches!(side, Side::Saved(_)));
         let scope = Scope {
-            catalogue: ProbeOptions {
-                only: Vec::new(),
-                ..self.probes.clone()
-            }
-            .catalogue()?,
+            catalogue: probes.unfiltered()?,
             census: self.isa,
-            only: self.probes.only,
-            targets: self
-                .targets
+            only: probes.only.clone(),
+            targets: targets
                 .list()
-                .filter(|_| !has_saved || !self.targets.target.is_empty()),
-            flags: self
-                .targets
-                .flags(if has_saved { Sweep::All } else { Sweep::Waves })?,
+                .filter(|_| !has_saved || !targets.target.is_empty()),
+            flags: targets.flags(if has_saved { Sweep::All } else { Sweep::Waves })?,
         };
-        let [before, after] = self.tools.prober(targets)?.both_sides(&sides, &scope)?;
+        let [before, after] = tools.prober(database)?.both_sides(&sides, &scope)?;
 
         let diff = asmcaps::Diff::new(&before, &after);
         let verdict = diff.passes(&fail_on);

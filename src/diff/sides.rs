@@ -4,7 +4,6 @@ use crate::{Catalogue, Config, Error, Family, Flags, Matrix, Probe, Prober, Resu
 use indexmap::IndexSet;
 use std::path::Path;
 use std::sync::Arc;
-use wildmatch::WildMatch;
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]
@@ -72,6 +71,16 @@ impl Side {
                 nearest,
             }),
             Err(error) => Err(error),
+        }
+    }
+
+    /// The same side, with a target's answers taken from a saved matrix.
+    pub fn answered_by(self, matrix: &Matrix) -> Result<Self> {
+        match self {
+            Self::Target(config) => one_row(matrix.part(&[config], |_| true)?).map(Self::Saved),
+            _ => Err(Error::Invalid(
+                "--matrix is for comparing two targets; otherwise give the file as a side".into(),
+            )),
         }
     }
 }
@@ -159,39 +168,17 @@ impl Scope {
 
     /// The part of a matrix that is in scope.
     fn narrow(&self, matrix: &Matrix, prober: &Prober) -> Result<Matrix> {
-        let mut matrix = matrix.clone();
-        if let Some(list) = &self.targets {
-            let names: Vec<String> = prober
-                .target_database()
-                .select(list, &self.flags)?
-                .iter()
-                .map(Config::name)
-                .collect();
-            matrix.configs.retain(|row| names.contains(&row.name));
+        let matrix = if self.only.is_empty() {
+            matrix.clone()
+        } else {
+            matrix.only(&self.only)?
+        };
+        match &self.targets {
+            Some(list) => matrix.part(&prober.target_database().select(list, &self.flags)?, |_| {
+                true
+            }),
+            None => Ok(matrix),
         }
-        if matrix.configs.is_empty() {
-            return Err(Error::Invalid(format!(
-                "the saved matrix has no config of {}",
-                self.targets.as_deref().unwrap_or("any target")
-            )));
-        }
-        if !self.only.is_empty() {
-            // As in a catalogue, a subject stands for its probes.
-            let globs: Vec<_> = self
-                .only
-                .iter()
-                .flat_map(|glob| [WildMatch::new(glob), WildMatch::new(&format!("{glob}.*"))])
-                .collect();
-            let is_selected = |id: &str| globs.iter().any(|glob| glob.matches(id));
-            if !ids(&matrix).iter().any(|id| is_selected(id)) {
-                return Err(Error::unknown("probe", &self.only[0], ids(&matrix)));
-            }
-            matrix
-                .configs
-                .iter_mut()
-                .for_each(|row| row.results.retain(|id, _| is_selected(id)));
-        }
-        Ok(matrix)
     }
 }
 

@@ -49,6 +49,7 @@ pub struct Row {
     /// The cells, by probe id.
     // The JSON writer adds these itself, one a line.
     #[serde(default, skip_serializing)]
+    #[cfg_attr(feature = "cli", schemars(!skip_serializing))]
     pub results: BTreeMap<Arc<str>, Arc<Cell>>,
 }
 

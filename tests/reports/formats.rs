@@ -1,6 +1,6 @@
 //! The table, Markdown and CSV.
 
-use crate::{full_of_markup, large, matrix, row, sample, unprobed_row, yes};
+use crate::{full_of_markup, large, matrix, no, row, sample, unprobed_row, yes};
 use asmcaps::{Diff, Format, Matrix, RenderOptions, render};
 use serde_json::json;
 
@@ -77,6 +77,22 @@ fn the_table_fits_the_terminal_and_drops_no_cell() {
         assert_eq!(cells.count(), configs.len() * if detail { 100 } else { 4 });
     }
     assert!(table(&matrix, 1, true).contains("probe_0099"));
+}
+
+#[test]
+fn a_wide_summary_shares_a_column_only_between_equal_configs() {
+    let rows = (0..30).map(|n| {
+        let (first, second) = if n == 7 { (yes(), no()) } else { (no(), yes()) };
+        let cells = json!({ "a.x": first, "a.y": second, "hip.dot.x": yes(), "hip.lds.x": no() });
+        row(&format!("gfx{}", 900 + n), "clang", cells)
+    });
+    let text = table(&matrix(rows.collect()), 80, false);
+    assert_eq!(words_after(&text, " "), ["gfx900", "gfx907"]);
+    assert_eq!(words_after(&text, "hip "), ["1/2", "1/2"]);
+    assert!(
+        text.contains("Same: gfx900 = gfx901 = ") && text.contains("= gfx929"),
+        "{text}"
+    );
 }
 
 #[test]

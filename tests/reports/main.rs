@@ -1,7 +1,12 @@
 //! Reports, diffs and explanations.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 mod browser;
+mod commands;
 mod diff;
+mod explain;
 mod formats;
 mod page;
 
@@ -119,7 +124,7 @@ fn large(configs: &[String], probes: usize) -> Matrix {
         let cells = (0..probes).map(|n| {
             (
                 format!("subject{:03}.probe_{n:04}", n / 25),
-                if (n + column) % 3 == 0 { no() } else { yes() },
+                if n % (column + 2) == 0 { no() } else { yes() },
             )
         });
         row(name, "tool", Value::Object(cells.collect()))
