@@ -220,6 +220,23 @@ fn options_are_verdicts_only_when_they_are_under_test() {
 
 #[test]
 #[ignore = "needs CUDA 13.5"]
+fn a_define_that_ptxas_cannot_see_is_not_a_no() {
+    let sandbox = Sandbox::new();
+    ptxas13(
+        &sandbox,
+        "check -e 'nanosleep.u32 N;' --target sm_90 -D N=3",
+    )
+    .exits(2)
+    .says("no preprocessor");
+    ptxas13(
+        &sandbox,
+        "check -e 'nanosleep.u32 M;' --target sm_90 -D N=3",
+    )
+    .exits(1);
+}
+
+#[test]
+#[ignore = "needs CUDA 13.5"]
 fn expectations_see_only_their_own_kernel() {
     let probes = catalogue(
         r#"lang = "ptx"

@@ -62,7 +62,11 @@ impl Language for Ptx {
                 let mut joined = Joined::default();
                 joined.push_own(&header);
                 for (index, source) in sources.iter().enumerate() {
-                    let name = format!("{KERNEL}_{index}");
+                    let name = if index == 0 {
+                        KERNEL.into()
+                    } else {
+                        format!("{KERNEL}_{index}")
+                    };
                     joined.push_own(&format!(".visible .entry {name}() {{"));
                     joined.push_snippet(source).symbols.push(name);
                     joined.push_own("}");
@@ -74,7 +78,7 @@ impl Language for Ptx {
 
     fn split(&self, output: &str, joined: &Joined) -> Vec<String> {
         if joined.parts.len() == 1 || output.is_empty() {
-            return vec![self.restore(output); joined.parts.len()];
+            return vec![output.into(); joined.parts.len()];
         }
         let lines: Vec<&str> = output.split_inclusive('\n').collect();
         let usage = &lines[joined.lines..];

@@ -116,6 +116,21 @@ impl Backend for Assembler {
             }
             _ => {}
         }
+        let is_missed = |name: &&String| {
+            let unknown = format!("Unknown symbol '{name}'");
+            messages.iter().any(|message| message.text == unknown)
+        };
+        if let Some(name) = job
+            .options
+            .defines
+            .iter()
+            .map(|(name, _)| name)
+            .find(is_missed)
+        {
+            return Run::Failed(format!(
+                "has no preprocessor, so -D {name} does not reach it"
+            ));
+        }
         let text = verbose.map(|_| input.to_owned() + &log::usage(&finished.stderr));
         verdict(job, &finished, &messages, text.unwrap_or_default())
     }
