@@ -122,7 +122,7 @@ impl<'a> Facts<'a> {
         let configs: Vec<ConfigFacts> = (rows.iter())
             .map(|&(row, target)| ConfigFacts {
                 row,
-                name: identifier(&row.name),
+                name: config_identifier(&row.name),
                 has_wave_choice: target.axes.get("wave").is_some_and(|sizes| sizes.len() > 1),
                 values: (entries.iter().map(|entry| entry.value(row, target))).collect(),
             })
@@ -285,6 +285,19 @@ fn identifier(text: &str) -> String {
         }
     };
     text.chars().map(safe).collect()
+}
+
+/// `gfx90a:xnack+` and `gfx90a:xnack-` differ only in a sign.
+fn config_identifier(name: &str) -> String {
+    let spelled =
+        name.split(':').map(
+            |part| match (part.strip_suffix('+'), part.strip_suffix('-')) {
+                (Some(feature), _) => format!("{feature}_on"),
+                (_, Some(feature)) => format!("{feature}_off"),
+                _ => part.into(),
+            },
+        );
+    identifier(&Vec::from_iter(spelled).join("_"))
 }
 
 /// Takes each identifier with what it stands for.

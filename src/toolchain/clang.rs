@@ -259,14 +259,14 @@ impl Backend for Driver {
     }
 
     fn output_command(&self, job: &Job) -> Option<Command> {
-        self.command(job).filter(|_| !is_assembly(job.lang))
+        (!is_assembly(job.lang)).then(|| clang_compile::command(&self.0, job).ok())?
     }
 
     fn command(&self, job: &Job) -> Option<Command> {
         if is_assembly(job.lang) {
             Some(self.assembler(job, "/dev/null"))
         } else {
-            clang_compile::command(&self.0, job).ok()
+            clang_compile::verdict_command(&self.0, job)
         }
     }
 

@@ -2,10 +2,13 @@
 
 use super::clang::{amd_flags, true16_feature};
 use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx, spirv};
-use crate::lang::device_c::{is_batch, needs_object, undefined_symbol};
+use crate::lang::device_c::{is_batch, may_hold_assembly, undefined_symbol};
 use crate::sys::Command;
 use crate::{Family, Lang};
 use std::path::Path;
+
+/// With `-c` the HIP driver would also link and bundle, which takes tools that may be missing.
+const EMIT_OBJECT: [&str; 2] = ["-Xclang", "-emit-obj"];
 
 /// Whether this release of clang compiles a language for a family.
 pub(super) fn fit(lang: Lang, family: Family, major: u32) -> Option<Fit> {
@@ -59,6 +62,15 @@ pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
         job.lang.name()
     };
     Ok(command.args(job.extra_args()).args(["-x", language, "-"]))
+}
+
+/// The command whose exit status is the verdict, inline assembly included.
+pub(super) fn verdict_command(clang: &Path, job: &Job) -> Option<Command> {
+    let command = command(clang, job).ok()?;
+    Some(match job.config.target().family {
+        Family::Amdgpu => command.args(EMIT_OBJECT).args(["-o", "/dev/null"]),
+        _ => command,
+    })
 }
 
 /// The flags for the config.
@@ -151,10 +163,10 @@ fn amd(
         ));
     }
     require_definitions(&text)?;
-    // With `-c` the HIP driver would also link and bundle, which takes tools that may be missing.
-    let wants_object = job.want == Want::Object || needs_object(input);
+    // Inline assembly is copied to a listing unread. Only an object shows its errors.
+    let wants_object = job.want == Want::Object || may_hold_assembly(input);
     let object = if wants_object {
-        compile(&["-Xclang", "-emit-obj"])?
+        compile(&EMIT_OBJECT)?
     } else {
         Vec::new()
     };

@@ -67,14 +67,20 @@ fn unknown_chip(job: &Job, stderr: &str) -> Option<ConfigFault> {
 
 /// What the driver said of an argument under test. It only warns of one that it ignores.
 fn refused_argument(job: &Job, stderr: &str) -> Option<String> {
-    let arguments = || {
+    /// `-mllvm` options are quoted with one dash or two, and with or without their value.
+    fn option_name(word: &str) -> Option<&str> {
+        let name = word.strip_prefix(['-', '+'])?.trim_start_matches('-');
+        name.split('=').next().filter(|name| !name.is_empty())
+    }
+    let is_tested = |name: &str| {
         job.probe_args
             .iter()
-            .filter(|arg| arg.starts_with('-') || arg.starts_with('+'))
+            .any(|arg| option_name(arg) == Some(name))
     };
     let is_named = |line: &&str| {
-        arguments()
-            .any(|arg| line.contains(arg.trim_start_matches('-').split('=').next().unwrap_or(arg)))
+        line.split([' ', '\'', ':'])
+            .filter_map(option_name)
+            .any(is_tested)
     };
     unplaced(stderr)
         .find(is_named)

@@ -20,7 +20,9 @@ endfunction()
 
 # Sets `result` to TRUE or FALSE. A config or probe id that is not known is fatal.
 function(asmcaps_has result config id)
-  string(MAKE_C_IDENTIFIER "ASMCAPS_${config}_HAS_${id}" variable)
+  string(REPLACE "+:" "_on:" name "${config}:")
+  string(REPLACE "-:" "_off:" name "${name}")
+  string(MAKE_C_IDENTIFIER "ASMCAPS_${name}HAS_${id}" variable)
   string(TOUPPER "${variable}" variable)
   if("${${variable}}" STREQUAL "")
     message(FATAL_ERROR "asmcaps has no answer for `${id}` on `${config}`")

@@ -31,6 +31,9 @@ pub(super) fn split(output: &str, count: usize) -> Vec<String> {
         let mut text = restore(piece);
         if piece.contains(FUNCTION_START) {
             let own = share.matches(FUNCTION_START).count();
+            if own > 0 {
+                *share += "\t.text\n";
+            }
             for label in ["func_end", "BB", "__local_depot"] {
                 text = text.replace(&format!("{label}{functions}"), &format!("{label}{own}"));
             }

@@ -99,9 +99,55 @@ impl Language for DeviceC {
     }
 }
 
-/// Whether an input may hold an error that only writing an object finds, such as an undefined label
-/// in inline assembly.
-pub(crate) fn needs_object(input: &str) -> bool {
+/// Whether an input may hold inline assembly.
+pub(crate) fn may_hold_assembly(input: &str) -> bool {
     let mut words = input.split(|c: char| !c.is_ascii_alphanumeric());
-    !is_batch(input) && words.any(|word| word == "asm" || word == "include")
+    words.any(|word| word == "asm" || word == "include")
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::toolchain::{Run, Want};
+    use crate::{Cache, Catalogue, Prober};
+
+    #[test]
+    #[ignore = "needs clang-19 and clang-22"]
+    fn a_share_of_a_batch_is_the_listing_that_the_snippet_gives_alone() {
+        for (clang, target, patterns) in [
+            ("clang-22", "gfx900", "hip.lane hip.constraint.v"),
+            (
+                "clang-22",
+                "gfx1201",
+                "hip.dot.sudot8 hip.dot.udot4 hip.wmma.*bf16_w32_gfx12",
+            ),
+            ("clang-19", "gfx942", "hip.mfma.f64* hip.atomic.global_add*"),
+            ("clang-22", "gfx942", "opencl.mfma opencl.dot opencl.dpp"),
+            ("clang-22", "sm_90", "cuda.mma cuda.cvt cuda.kernel"),
+        ] {
+            let prober = Prober::new().toolchain(clang).cache(Cache::off());
+            let config = prober.target_database().config(target).unwrap();
+            let probes = Catalogue::builtin()
+                .only(patterns.split(' '))
+                .unwrap()
+                .probes();
+            let session = prober.session(&config, probes[0].lang).unwrap();
+            let (job, syntax) = (session.job(Want::Text), probes[0].lang.syntax());
+            // The column of a comment depends on the length of the name before it.
+            let words = |share: String| Vec::from_iter(share.split_whitespace()).join(" ");
+            let shares = |sources: &[&str]| {
+                let joined = syntax.join(&job, sources);
+                match session.run(&job, &joined.text) {
+                    Run::Accepted(output) => {
+                        Vec::from_iter(syntax.split(&output.text, &joined).into_iter().map(words))
+                    }
+                    other => panic!("{other:?}"),
+                }
+            };
+            let sources: Vec<&str> = probes.iter().map(|probe| probe.source()).collect();
+            assert_eq!(syntax.batches(&job, &sources).len(), 1);
+            for (source, share) in sources.iter().zip(shares(&sources)) {
+                assert_eq!(share, shares(&[source])[0], "on {target}");
+            }
+        }
+    }
 }
