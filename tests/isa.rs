@@ -86,8 +86,11 @@ fn assert_complete_and_valid(toolchain: &str, library: &Path, chips: &[&str]) {
         let row = census(&tool, chip);
         let (found, missed) = (row.results.len(), missed(&tool, &table, &row));
         println!("{chip}: {found} found, missed {missed:?}");
-        // `v_mul_lo_i32` has the bytes of `v_mul_lo_u32`, and no example is found for the alias `exp`.
-        assert!(found > 1000 && missed.len() <= 1, "{chip} lacks {missed:?}");
+        // `v_mul_lo_i32` has the bytes of `v_mul_lo_u32`, so no disassembler prints it.
+        assert!(
+            found > 1000 && missed.iter().all(|name| name == "v_mul_lo_i32"),
+            "{chip} lacks {missed:?}"
+        );
 
         let mut examples = Catalogue::default();
         let probes = row

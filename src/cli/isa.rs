@@ -1,7 +1,7 @@
 use crate::Outcome;
 use crate::options::{TargetOptions, ToolOptions};
 use crate::output::{self, OutputOptions};
-use asmcaps::{Cell, Format, Result, Row, Status};
+use asmcaps::{Cell, Family, Format, Result, Row, Status};
 
 /// List every instruction that the toolchain has for an AMD target
 #[derive(clap::Args)]
@@ -24,7 +24,14 @@ pub struct Isa {
 impl Isa {
     pub fn run(self) -> Result<Outcome> {
         let prober = self.tools.prober(self.targets.database()?)?;
-        let matrix = prober.census(&self.targets.configs(&prober)?, &self.globs)?;
+        let configs = self.targets.configs(&prober)?;
+        let matrix = prober.census(&configs, &self.globs)?;
+        if configs
+            .iter()
+            .any(|config| config.target().family != Family::Amdgpu)
+        {
+            output::note("only the AMD targets are listed");
+        }
         matrix.configs.iter().try_for_each(Row::ensure_ok)?;
         match &matrix.configs[..] {
             [row] if self.output.format() == Format::Table => {

@@ -1,7 +1,8 @@
 //! Every instruction of one config: what the disassembler prints and the assembler takes back.
 
+use super::assembler::{encoded, rejections};
 use super::spelling::{self, Form};
-use super::{disassembler, encoded, rejections, sweep};
+use super::{disassembler, sweep};
 use crate::engine::{Findings, Session};
 use crate::{Cell, Result};
 use indexmap::IndexSet;

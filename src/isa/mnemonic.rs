@@ -1,6 +1,7 @@
 //! Whether one config has a mnemonic, which the assembler tells when given it with no operands.
 
-use super::{TOO_FEW, encoded, operands, rejections, spelling};
+use super::assembler::{TOO_FEW, encoded, rejections};
+use super::{operands, spelling};
 use crate::engine::Session;
 use crate::toolchain::ConfigFault;
 use crate::{Catalogue, Cell, Result, Status};
@@ -10,11 +11,10 @@ use std::sync::Arc;
 /// How the assembler starts to say that it has a name for no target at all.
 const UNKNOWN: &str = "invalid instruction";
 /// What it says of a name that it has, but not for this config.
-const ABSENT: [&str; 3] = [
-    "not supported",
-    "requires wavesize",
-    "not valid for this GPU",
-];
+const ABSENT: [&str; 2] = ["not supported", "requires wavesize"];
+/// What it says of a name that this config has. The second is for one that takes no operands on
+/// other chips.
+const PRESENT: [&str; 2] = [TOO_FEW, "operands are not valid"];
 
 /// Mnemonics, each with a line that assembles somewhere if one is known.
 pub(super) type Wanted<'a> = BTreeMap<&'a str, Option<&'a str>>;
@@ -153,7 +153,7 @@ fn retry_as_second_halves<'a>(
 }
 
 fn verdict(session: &Session, name: &str, rejection: Option<String>) -> Result<Cell> {
-    match rejection.filter(|why| !why.starts_with(TOO_FEW)) {
+    match rejection.filter(|why| !is_present(why)) {
         None => Ok(Cell {
             status: Status::Supported,
             ..Cell::default()
@@ -165,6 +165,10 @@ fn verdict(session: &Session, name: &str, rejection: Option<String>) -> Result<C
             "says of `{name}` neither yes nor no: {why}"
         )))),
     }
+}
+
+fn is_present(rejection: &str) -> bool {
+    PRESENT.iter().any(|words| rejection.starts_with(words))
 }
 
 fn unsupported(why: &str) -> Cell {
@@ -211,4 +215,11 @@ fn replacement(
         }
     }
     Ok(None)
+}
+
+/// These are clang 23's words for `s_wakeup` on gfx1310, where it has gained an operand.
+#[test]
+fn a_complaint_about_operands_shows_that_the_mnemonic_is_there() {
+    assert!(is_present("operands are not valid for this GPU or mode"));
+    assert!(!is_present("instruction not supported on this GPU"));
 }

@@ -1,25 +1,24 @@
 //! AMD instructions by mnemonic, with no probe written for them.
 
+mod assembler;
 mod census;
 mod disassembler;
 mod mnemonic;
+mod names;
 mod operands;
 mod spelling;
 mod sweep;
 
-use crate::engine::{Findings, Outcome, Session, Survey};
-use crate::toolchain::{ConfigFault, Want};
+pub(crate) use names::could_be_mnemonic;
+
+use crate::engine::{Findings, Session, Survey};
 use crate::{
-    Catalogue, Cell, Config, Error, Family, Flags, Lang, Matrix, Probe, ProbeInfo, Prober, Result,
-    RowStatus, Status, Targets,
+    Catalogue, Config, Error, Family, Lang, Matrix, Probe, ProbeInfo, Prober, Result, RowStatus,
 };
 use mnemonic::Wanted;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use wildmatch::WildMatch;
-
-/// What the assembler says of a mnemonic that it has, when more operands could follow.
-const TOO_FEW: &str = "too few operands";
 
 impl Prober {
     /// Every instruction that the toolchain has for some AMD configs, keyed by mnemonic, each with
@@ -146,13 +145,6 @@ impl Prober {
         Ok(matrix)
     }
 
-    /// An error unless `name` is an instruction on some AMD target.
-    pub(crate) fn ensure_is_mnemonic(&self, catalogue: &Catalogue, name: &str) -> Result<()> {
-        let anywhere = &current_amd_configs()?[..1];
-        self.probe_with_mnemonics(catalogue, &[], &[name], anywhere, false)?
-            .ensure_no_errors()
-    }
-
     fn resolve(
         &self,
         catalogue: &Catalogue,
@@ -198,128 +190,8 @@ impl Prober {
         }
         Ok(matrix)
     }
-
-    fn ensure_spelled_as_mnemonics(&self, catalogue: &Catalogue, names: &[&str]) -> Result<()> {
-        let others = names.iter().filter(|name| !could_be_mnemonic(name));
-        Error::all(
-            others
-                .map(|name| unknown(catalogue, name, &Matrix::default()))
-                .collect(),
-        )
-    }
-
-    /// A slip of the pen must not read as "no".
-    fn ensure_known(&self, catalogue: &Catalogue, names: &[&str], matrix: &Matrix) -> Result<()> {
-        let is_unknown = |name: &str, matrix: &Matrix| {
-            let mut cells = matrix
-                .configs
-                .iter()
-                .filter_map(|row| row.results.get(name))
-                .peekable();
-            cells.peek().is_some() && cells.all(|cell| mnemonic::is_unknown(cell))
-        };
-        // A name that a built-in probe uses is real, and merely newer than this toolchain.
-        let is_real = |name: &str| {
-            Catalogue::default()
-                .mentioning(name)
-                .any(|probe| words(probe).any(|word| word == name))
-        };
-        let doubtful: Vec<&str> = names
-            .iter()
-            .copied()
-            .filter(|name| is_unknown(name, matrix) && !is_real(name))
-            .collect();
-        if doubtful.is_empty() {
-            return Ok(());
-        }
-        // The assembler's suggestions, and the halves of dual instructions, depend on the target.
-        let elsewhere = self.resolve(catalogue, &[], &doubtful, &current_amd_configs()?, false)?;
-        let slips = doubtful.iter().filter(|name| is_unknown(name, &elsewhere));
-        Error::all(
-            slips
-                .map(|name| unknown(catalogue, name, &elsewhere))
-                .collect(),
-        )
-    }
-}
-
-/// Whether a name could be asked about, as opposed to being a probe id or assembler syntax.
-pub(crate) fn could_be_mnemonic(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_lowercase())
-        && name
-            .bytes()
-            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'_')
-}
-
-fn current_amd_configs() -> Result<Vec<Config>> {
-    let mut configs = Targets::builtin().select("current", &Flags::default())?;
-    configs.retain(is_amd);
-    Ok(configs)
 }
 
 fn is_amd(config: &Config) -> bool {
     config.target().family == Family::Amdgpu
-}
-
-/// The mnemonics in a probe's AMD assembly.
-fn words(probe: &Probe) -> impl Iterator<Item = &str> {
-    let variants = probe
-        .variants()
-        .iter()
-        .filter(|_| probe.lang == Lang::Amdgcn);
-    let lines = variants.flat_map(|variant| variant.source.lines());
-    lines
-        .flat_map(spelling::mnemonics)
-        .filter(|word| could_be_mnemonic(word))
-}
-
-fn unknown(catalogue: &Catalogue, name: &str, asked: &Matrix) -> Error {
-    let cells = asked.configs.iter().filter_map(|row| row.results.get(name));
-    let offered = cells.flat_map(|cell| mnemonic::suggestions(cell));
-    let in_probes = catalogue
-        .mentioning("")
-        .flat_map(|probe| words(probe).chain([probe.id()]));
-    Error::unknown("instruction", name, offered.chain(in_probes))
-}
-
-/// For each line, why the assembler rejects it, if it does.
-fn rejections(session: &Session, lines: &[&str]) -> Result<Vec<Option<String>>> {
-    let outcomes = session
-        .outcomes(lines, Want::Verdict)?
-        .into_iter()
-        .zip(lines);
-    outcomes
-        .map(|(outcome, line)| match outcome {
-            Outcome::Accepted(_) => Ok(None),
-            Outcome::Rejected(mut errors) => Ok(Some(errors.swap_remove(0).message)),
-            Outcome::Failed(why) => Err(failure(session, line, &why)),
-        })
-        .collect()
-}
-
-/// For each line, which the assembler has accepted, a cell with its canonical text and bytes.
-fn encoded(session: &Session, lines: &[&str]) -> Result<Vec<Cell>> {
-    let outcomes = session.outcomes(lines, Want::Text)?.into_iter().zip(lines);
-    outcomes
-        .map(|(outcome, line)| match outcome {
-            Outcome::Accepted(output) => {
-                let listed = session.lang.syntax().encoding(&output.text);
-                let (text, encoding) = listed
-                    .map(|(text, bytes)| (text.into(), bytes.into()))
-                    .unzip();
-                Ok(Cell {
-                    status: Status::Supported,
-                    text,
-                    encoding,
-                    ..Cell::default()
-                })
-            }
-            Outcome::Rejected(_) => Err(failure(session, line, "changed its answer")),
-            Outcome::Failed(why) => Err(failure(session, line, &why)),
-        })
-        .collect()
-}
-
-fn failure(session: &Session, line: &str, why: &str) -> Error {
-    session.no_verdict(&ConfigFault::Broken(format!("{why}, on `{line}`")))
 }

@@ -1,7 +1,7 @@
 //! Finds operands for a mnemonic by asking the assembler, which says "too few operands" for as
 //! long as those so far could be right.
 
-use super::{TOO_FEW, rejections};
+use super::assembler::{TOO_FEW, rejections};
 use crate::Result;
 use crate::engine::Session;
 use std::collections::BTreeMap;
@@ -119,10 +119,11 @@ fn choices(position: usize) -> Vec<String> {
     };
     registers('v', &VECTOR_WIDTHS)
         .chain([register('v', position, 1) + ".l"])
-        .chain(["off", "vcc", "vcc_lo", "attr0.x"].map(String::from))
+        .chain(["vcc", "vcc_lo"].map(String::from))
         .chain(registers('s', &[1, 2, 3, 4, 8, 16]))
         .chain(registers('a', &[1, 4, 16, 32]))
-        .chain(["0".into()])
+        // Where a number fits, these words would pass as symbols, so it comes first.
+        .chain(["0", "off", "attr0.x", "mrt0"].map(String::from))
         .collect()
 }
 

@@ -1,0 +1,50 @@
+//! Single instructions, given to the session's assembler in batches.
+
+use crate::engine::{Outcome, Session};
+use crate::toolchain::{ConfigFault, Want};
+use crate::{Cell, Error, Result, Status};
+
+/// What the assembler says of a mnemonic that it has, when more operands could follow.
+pub(super) const TOO_FEW: &str = "too few operands";
+
+/// For each line, why the assembler rejects it, if it does.
+pub(super) fn rejections(session: &Session, lines: &[&str]) -> Result<Vec<Option<String>>> {
+    let outcomes = session
+        .outcomes(lines, Want::Verdict)?
+        .into_iter()
+        .zip(lines);
+    outcomes
+        .map(|(outcome, line)| match outcome {
+            Outcome::Accepted(_) => Ok(None),
+            Outcome::Rejected(mut errors) => Ok(Some(errors.swap_remove(0).message)),
+            Outcome::Failed(why) => Err(failure(session, line, &why)),
+        })
+        .collect()
+}
+
+/// For each line, which the assembler has accepted, a cell with its canonical text and bytes.
+pub(super) fn encoded(session: &Session, lines: &[&str]) -> Result<Vec<Cell>> {
+    let outcomes = session.outcomes(lines, Want::Text)?.into_iter().zip(lines);
+    outcomes
+        .map(|(outcome, line)| match outcome {
+            Outcome::Accepted(output) => {
+                let listed = session.lang.syntax().encoding(&output.text);
+                let (text, encoding) = listed
+                    .map(|(text, bytes)| (text.into(), bytes.into()))
+                    .unzip();
+                Ok(Cell {
+                    status: Status::Supported,
+                    text,
+                    encoding,
+                    ..Cell::default()
+                })
+            }
+            Outcome::Rejected(_) => Err(failure(session, line, "changed its answer")),
+            Outcome::Failed(why) => Err(failure(session, line, &why)),
+        })
+        .collect()
+}
+
+fn failure(session: &Session, line: &str, why: &str) -> Error {
+    session.no_verdict(&ConfigFault::Broken(format!("{why}, on `{line}`")))
+}
