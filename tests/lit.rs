@@ -45,8 +45,8 @@ fn the_copies_pass_until_one_is_damaged() {
     damage(
         &sandbox,
         file,
-        "i64 %count, i64 %stride, target",
-        "i64 %stride, i64 %count, target",
+        "i64 %elements, i64 %step, target",
+        "i64 %step, i64 %elements, target",
     );
     lit(&sandbox, file)
         .exits(1)

@@ -516,16 +516,20 @@ impl Context {
 }
 
 /// The parts of a variant's declarations that another operation could share. LLVM IR refuses a second
-/// declaration of a name, so where each line is one, each is a part.
+/// declaration of a name, so each of its functions and variables is a part.
 fn separate(declarations: &str) -> Vec<String> {
-    let lines = || declarations.lines().filter(|line| !line.trim().is_empty());
-    let is_whole = |line: &str| {
-        let is_function = line.starts_with("define ") && line.ends_with('}');
-        is_function || line.starts_with("declare ") || line.starts_with('@')
+    let mut parts: Vec<String> = Vec::new();
+    let starts = |line: &str| {
+        ["declare ", "define ", "@"]
+            .iter()
+            .any(|start| line.starts_with(start))
     };
-    if lines().all(is_whole) {
-        lines().map(String::from).collect()
-    } else {
-        vec![declarations.trim().into()]
+    let is_ir = starts(declarations.trim());
+    for line in declarations.trim().lines() {
+        match parts.last_mut() {
+            Some(part) if !(is_ir && starts(line)) => *part += &format!("\n{line}"),
+            _ => parts.push(line.into()),
+        }
     }
+    parts.iter().map(|part| part.trim_end().into()).collect()
 }
