@@ -260,14 +260,18 @@ fn share(
         Err(Stop::Config(fault)) => {
             let why = session.describe(&fault);
             let all = |status| {
-                vec![
+                let cell = |probe: &Arc<Probe>| {
+                    let has_errors = probe.is_check && status == Status::Unsupported;
                     Ok(Cell {
                         status,
                         diagnostic: Some(why.as_str().into()),
+                        errors: Vec::from_iter(
+                            has_errors.then(|| crate::Diagnostic::new(why.as_str())),
+                        ),
                         ..Cell::default()
-                    });
-                    subset.probes.len()
-                ]
+                    })
+                };
+                subset.probes.iter().map(cell).collect()
             };
             let answers = match fault {
                 ConfigFault::UnknownTarget(_) => Vec::new(),

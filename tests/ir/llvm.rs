@@ -42,6 +42,9 @@ fn llvm_says_no_only_about_the_input(toolchain: &str) {
     .says("undefined label");
 
     let empty = function("", "");
+    check(&empty, "--target gfx12-generic:cov=5")
+        .exits(1)
+        .says("code object version 6");
     check(&empty, "--target gfx940")
         .exits(2)
         .says("does not know");
