@@ -7,7 +7,7 @@
 
 include_guard(GLOBAL)
 cmake_policy(PUSH)
-cmake_policy(VERSION 3.20...3.31)
+cmake_policy(VERSION 3.21...3.31)
 
 find_program(ASMCAPS_EXECUTABLE asmcaps REQUIRED)
 

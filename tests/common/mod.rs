@@ -10,6 +10,13 @@ use std::path::{Path, PathBuf};
 const AMBIENT: &str = "GPU_TARGETS AMDGPU_TARGETS PYTORCH_ROCM_ARCH TORCH_CUDA_ARCH_LIST CUDAARCHS HIP_CLANG_PATH ROCM_PATH \
     ROCM_HOME HIP_PATH CUDA_HOME CUDA_PATH TRITON_PTXAS_PATH VIRTUAL_ENV CONDA_PREFIX ASMCAPS_TOOLCHAIN ASMCAPS_TARGETS_FILE";
 
+pub fn without_ambient_settings(mut command: std::process::Command) -> std::process::Command {
+    for name in AMBIENT.split_whitespace() {
+        command.env_remove(name);
+    }
+    command
+}
+
 /// A path in the repository.
 pub fn repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -90,10 +97,7 @@ impl Sandbox {
             .args(shlex::split(arguments).unwrap())
             .current_dir(self.0.path())
             .env("ASMCAPS_CACHE_DIR", self.path("cache"));
-        for name in AMBIENT.split_whitespace() {
-            command.env_remove(name);
-        }
-        command
+        without_ambient_settings(command)
     }
 
     pub fn run(&self, arguments: &str) -> Ran {

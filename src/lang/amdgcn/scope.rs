@@ -17,7 +17,8 @@ const NEVER_SHARED: [&str; 10] = [
 ];
 const CONDITIONALS: &str =
     ".if .ifdef .ifndef .ifb .ifnb .ifc .ifnc .ifeq .ifne .ifge .ifgt .ifle .iflt";
-const HARMLESS: &str = ".text .rodata .byte .short .long .quad .error .err .warning .purgem";
+/// Not `.byte` or `.short`: LLVM cannot align code that they have left at an odd offset.
+const HARMLESS: &str = ".text .rodata .long .quad .error .err .warning .purgem";
 /// Directives whose first operand is a symbol that they make or change.
 const DECLARING: &str = ".globl .global .protected .type .size .amdgpu_lds .amdhsa_kernel";
 

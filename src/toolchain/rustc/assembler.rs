@@ -73,12 +73,9 @@ pub(super) fn run(library: &Library, job: &Job, input: &str) -> Run {
 pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> {
     let machine = llvm.target_machine(AMD_TRIPLE, &request.chip, &request.features)?;
     let context = llvm.context();
-    let ending = if request.wants_listing {
-        format!("\n.text\n{END}:\n")
-    } else {
-        String::new()
-    };
-    let source = request.source.clone() + &ending;
+    // The back end's padding never ends if the code stops at an odd offset.
+    let label = if request.wants_listing { format!("{END}:") } else { String::new() };
+    let source = format!("{}\n.text\n{label}\n.p2align 2, 0xff\n", request.source);
     // SAFETY: the module is the context's, and LLVM copies each string.
     let mut object = unsafe {
         let module = (llvm.LLVMModuleCreateWithNameInContext)(c"".as_ptr(), context.handle.0);
