@@ -10,19 +10,29 @@ use std::time::{Duration, Instant};
 const VERSION: &str = r#"case "$*" in *--version*) echo "clang version 22.1.0"; exit 0;; esac"#;
 
 fn cache_files(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
-    sandbox.path("cache").read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+    sandbox
+        .path("cache")
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 /// Whether the process whose id is in a file has ended. A zombie has.
 fn has_ended(pid_file: &Path) -> bool {
     let pid = std::fs::read_to_string(pid_file).unwrap();
-    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).map_or(true, |stat| stat.contains(") Z"))
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .map_or(true, |stat| stat.contains(") Z"))
 }
 
 fn eventually(what: &str, holds: impl Fn() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "never happened: {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -34,18 +44,49 @@ fn a_broken_tool_exits_2_and_leaves_no_verdict() {
         ("exit 0", "accepts a control"),
         ("kill -SEGV $$", "crashed with signal 11"),
         ("sleep 600", "timed out"),
-        ("echo 'clang: error: unknown argument' >&2; exit 1", "unknown argument"),
-        ("grep -n . | sed 's/:.*/:1: error: no/; s/^/<stdin>:/' >&2; exit 1", "rejects a control"),
-        ("grep -n 's_mov_b32 v0' | sed 's/:.*/:1: error: no/; s/^/<stdin>:/' >&2; exit 0", "control"),
+        (
+            "echo 'clang: error: unknown argument' >&2; exit 1",
+            "unknown argument",
+        ),
+        (
+            "grep -n . | sed 's/:.*/:1: error: no/; s/^/<stdin>:/' >&2; exit 1",
+            "rejects a control",
+        ),
+        (
+            "grep -n 's_mov_b32 v0' | sed 's/:.*/:1: error: no/; s/^/<stdin>:/' >&2; exit 0",
+            "control",
+        ),
     ] {
         let sandbox = Sandbox::new();
-        sandbox.script("fake", &format!("{VERSION}\ncase \"$*\" in *-###*) exit 0;; esac\n{behaviour}"));
+        sandbox.script(
+            "fake",
+            &format!("{VERSION}\ncase \"$*\" in *-###*) exit 0;; esac\n{behaviour}"),
+        );
         sandbox.write("old.json", "kept");
-        for command in ["report --only 'dpp.*' -o old.json", "check -e 's_nop 0'", "query dpp.row_share", "gen --emit asm -o old.json"] {
-            sandbox.run(&format!("{command} -t gfx900 --toolchain ./fake --timeout 0.5")).exits(2).says(complaint);
+        for command in [
+            "report --only 'dpp.*' -o old.json",
+            "check -e 's_nop 0'",
+            "query dpp.row_share",
+            "gen --emit asm -o old.json",
+        ] {
+            sandbox
+                .run(&format!(
+                    "{command} -t gfx900 --toolchain ./fake --timeout 0.5"
+                ))
+                .exits(2)
+                .says(complaint);
         }
-        let matrix = sandbox.run("report --only 'dpp.*' -t gfx900 --toolchain ./fake --timeout 0.5 --format json").exits(2).matrix();
-        assert!(matrix.configs[0].results.values().all(|cell| cell.status == Status::Error), "{behaviour}");
+        let matrix = sandbox
+            .run("report --only 'dpp.*' -t gfx900 --toolchain ./fake --timeout 0.5 --format json")
+            .exits(2)
+            .matrix();
+        assert!(
+            matrix.configs[0]
+                .results
+                .values()
+                .all(|cell| cell.status == Status::Error),
+            "{behaviour}"
+        );
         assert_eq!(sandbox.read("old.json"), "kept");
         assert_eq!(cache_files(&sandbox), Vec::<&Path>::new(), "{behaviour}");
     }
@@ -54,22 +95,42 @@ fn a_broken_tool_exits_2_and_leaves_no_verdict() {
 #[test]
 fn a_missing_or_foreign_tool_is_an_error_that_says_what_to_do() {
     let sandbox = Sandbox::new();
-    let check = |toolchain: &str| sandbox.run(&format!("check -e 's_nop 0' -t gfx900 --toolchain {toolchain}")).exits(2);
+    let check = |toolchain: &str| {
+        sandbox
+            .run(&format!(
+                "check -e 's_nop 0' -t gfx900 --toolchain {toolchain}"
+            ))
+            .exits(2)
+    };
     check("./nowhere").says("does not exist");
-    check("clang-99").says("is not on $PATH").says("install clang");
+    check("clang-99")
+        .says("is not on $PATH")
+        .says("install clang");
     check("/bin/true").says("no tool that asmcaps knows");
     check("/bin/false").says("exited with status 1");
     check("./").says("holds no tool");
     sandbox.write("libLLVM.so.22", "not a library");
     check("./libLLVM.so.22").says("cannot be used");
-    Ran::of(sandbox.command("check -e 's_nop 0' -t gfx900").env("HIP_CLANG_PATH", "/nowhere")).exits(2).says("$HIP_CLANG_PATH");
+    Ran::of(
+        sandbox
+            .command("check -e 's_nop 0' -t gfx900")
+            .env("HIP_CLANG_PATH", "/nowhere"),
+    )
+    .exits(2)
+    .says("$HIP_CLANG_PATH");
 }
 
 #[test]
 fn a_time_limit_ends_all_that_the_tool_started() {
     let sandbox = Sandbox::new();
-    sandbox.script("fake", &format!("{VERSION}\nsleep 600 &\necho $! > pid\nwait"));
-    sandbox.run("check -e 's_nop 0' -t gfx900 --toolchain ./fake --timeout 0.5").exits(2).says("timed out");
+    sandbox.script(
+        "fake",
+        &format!("{VERSION}\nsleep 600 &\necho $! > pid\nwait"),
+    );
+    sandbox
+        .run("check -e 's_nop 0' -t gfx900 --toolchain ./fake --timeout 0.5")
+        .exits(2)
+        .says("timed out");
     eventually("the grandchild ends", || has_ended(&sandbox.path("pid")));
 }
 
@@ -82,18 +143,27 @@ fn an_interrupt_or_a_kill_leaves_nothing_behind() {
         sandbox.write("k.S", "s_nop 0\n");
         sandbox.write("out.json", "kept");
         std::fs::create_dir(sandbox.path("tmp")).unwrap();
-        let mut command = sandbox.command("check k.S -t gfx900 --toolchain ./fake -o out.json -j 1");
+        let mut command =
+            sandbox.command("check k.S -t gfx900 --toolchain ./fake -o out.json -j 1");
         // SAFETY: `signal` is async-signal-safe. A test runner in the background ignores SIGINT.
-        unsafe { std::os::unix::process::CommandExt::pre_exec(&mut command, || Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))) };
+        unsafe {
+            std::os::unix::process::CommandExt::pre_exec(&mut command, || {
+                Ok(_ = libc::signal(libc::SIGINT, libc::SIG_DFL))
+            })
+        };
         let mut child = command.env("TMPDIR", sandbox.path("tmp")).spawn().unwrap();
         eventually("the tool starts", || sandbox.path("pid").exists());
         let is_clean = || sandbox.path("tmp").read_dir().unwrap().next().is_none();
         assert!(!is_clean());
 
-        duct::cmd!("sh", "-c", format!("kill -s {signal} {}", child.id())).run().unwrap();
+        duct::cmd!("sh", "-c", format!("kill -s {signal} {}", child.id()))
+            .run()
+            .unwrap();
         assert!(!child.wait().unwrap().success());
         assert!(signal == "KILL" || is_clean(), "{signal}");
-        eventually("the tool ends and its files go", || has_ended(&sandbox.path("pid")) && is_clean());
+        eventually("the tool ends and its files go", || {
+            has_ended(&sandbox.path("pid")) && is_clean()
+        });
         assert_eq!(sandbox.read("out.json"), "kept");
         assert_eq!(cache_files(&sandbox), Vec::<&Path>::new());
     }
@@ -114,8 +184,21 @@ fn check_runaway_snippets(toolchain: &str) {
         ]"#,
     );
     let run = sandbox.run(&format!("report --no-builtin --probes p.toml -t gfx900 --toolchain {toolchain} --timeout 3 --format json"));
-    let statuses: Vec<Status> = run.exits(2).matrix().configs[0].results.values().map(|cell| cell.status).collect();
-    assert_eq!(statuses, [Status::Supported, Status::Error, Status::Error, Status::Error, Status::Unsupported]);
+    let statuses: Vec<Status> = run.exits(2).matrix().configs[0]
+        .results
+        .values()
+        .map(|cell| cell.status)
+        .collect();
+    assert_eq!(
+        statuses,
+        [
+            Status::Supported,
+            Status::Error,
+            Status::Error,
+            Status::Error,
+            Status::Unsupported
+        ]
+    );
 }
 
 #[test]
@@ -132,7 +215,9 @@ fn a_runaway_snippet_spares_its_neighbours_on_clang() {
 #[test]
 fn a_fatal_error_in_the_loaded_library_does_not_end_the_caller() {
     let prober = common::prober("rustc");
-    let error = prober.accepts("gfx900", ".comm a, 4, 4\n.comm a, 8, 8").unwrap_err();
+    let error = prober
+        .accepts("gfx900", ".comm a, 4, 4\n.comm a, 8, 8")
+        .unwrap_err();
     assert!(matches!(error, asmcaps::Error::NoVerdict(_)), "{error}");
     assert!(prober.accepts("gfx900", "s_nop 0").unwrap());
 }
@@ -142,19 +227,39 @@ fn a_fatal_error_in_the_loaded_library_does_not_end_the_caller() {
 fn a_flag_that_is_ignored_or_breaks_the_tool_is_no_rejection() {
     let sandbox = Sandbox::new();
     let check = |rest: &str| sandbox.run(&format!("check -e 's_nop 0' {rest}"));
-    check("-t gfx900 --toolchain llvm-mc-22 -- -mattr=+nonsense").exits(2).says("not a recognized feature");
+    check("-t gfx900 --toolchain llvm-mc-22 -- -mattr=+nonsense")
+        .exits(2)
+        .says("not a recognized feature");
     check("-t gfx900 --toolchain llvm-mc-22 -- -mcpu=gfx942:xnack-").exits(2);
-    check("-t gfx900 --toolchain clang-22 -- -Werror -fuse-ld=lld").exits(2).says("argument unused");
+    check("-t gfx900 --toolchain clang-22 -- -Werror -fuse-ld=lld")
+        .exits(2)
+        .says("argument unused");
     check("-t gfx900 --toolchain clang-22 -- -mno-such-flag").exits(2);
     check("-t gfx900 --toolchain clang-22 -- -fsyntax-only").exits(2);
     check("-t gfx900 --toolchain clang-22 -- -fuse-ld=lld").exits(0);
-    check("-t gfx900 --toolchain rustc -- -mcumode").exits(2).says("cannot take the argument");
-    check("-t gfx900:cov=6 --toolchain clang-16").exits(2).says("does not honour a flag");
+    check("-t gfx900 --toolchain rustc -- -mcumode")
+        .exits(2)
+        .says("cannot take the argument");
+    check("-t gfx900:cov=6 --toolchain clang-16")
+        .exits(2)
+        .says("does not honour a flag");
     check("-t gfx1100:true16=on --toolchain clang-16").exits(2);
-    check("-t gfx1250:wave=64 --toolchain clang-22").exits(2).says("gfx1250 has no wave=64");
+    check("-t gfx1250:wave=64 --toolchain clang-22")
+        .exits(2)
+        .says("gfx1250 has no wave=64");
     // A sweep leaves out what the tool cannot do.
-    let matrix = sandbox.run("report --only dpp.row_share -t gfx803 --all-flags --toolchain clang-16 --format json").exits(0).matrix();
-    assert_eq!(matrix.configs.iter().map(|row| row.flags["cov"].as_str()).collect::<Vec<_>>(), ["default", "4", "5"]);
+    let matrix = sandbox
+        .run("report --only dpp.row_share -t gfx803 --all-flags --toolchain clang-16 --format json")
+        .exits(0)
+        .matrix();
+    assert_eq!(
+        matrix
+            .configs
+            .iter()
+            .map(|row| row.flags["cov"].as_str())
+            .collect::<Vec<_>>(),
+        ["default", "4", "5"]
+    );
 }
 
 /// clang 19 rejects this, and clang 22 accepts it.
@@ -171,13 +276,22 @@ fn the_cache_follows_whatever_a_name_now_reaches() {
     for folder in ["real", "launchers"] {
         std::fs::create_dir(sandbox.path(folder)).unwrap();
     }
-    sandbox.script("wrapper", &format!("exec {} \"$@\"", sandbox.path("real/clang").display()));
+    sandbox.script(
+        "wrapper",
+        &format!("exec {} \"$@\"", sandbox.path("real/clang").display()),
+    );
     link("launchers/clang", "ccache");
     for (clang, code) in [("clang-19", 1), ("clang-22", 0), ("clang-19", 1)] {
         link("real/clang", clang);
         for toolchain in ["real/clang", "./wrapper", "launchers/clang"] {
             let mut command = sandbox.command(&format!("{NEW_IN_22} {toolchain}"));
-            Ran::of(command.env("CCACHE_PATH", sandbox.path("real")).env("CCACHE_DIR", sandbox.path("ccache"))).exits(code).says(clang);
+            Ran::of(
+                command
+                    .env("CCACHE_PATH", sandbox.path("real"))
+                    .env("CCACHE_DIR", sandbox.path("ccache")),
+            )
+            .exits(code)
+            .says(clang);
         }
     }
 }
@@ -188,15 +302,30 @@ fn the_cache_follows_configuration_files_and_a_wrappers_flags() {
     let sandbox = Sandbox::new();
     let clang = which::which("clang-22").unwrap().canonicalize().unwrap();
     std::fs::create_dir(sandbox.path("bin")).unwrap();
-    duct::cmd!("cp", clang, sandbox.path("bin/clang")).run().unwrap();
+    duct::cmd!("cp", clang, sandbox.path("bin/clang"))
+        .run()
+        .unwrap();
     sandbox.script("wrapper", "exec clang-22 \"$@\" $(cat flags)");
-    let check = |rest: &str| sandbox.run(&format!("check -e '.warning \"w\"' -t gfx900 --toolchain {rest}"));
+    let check = |rest: &str| {
+        sandbox.run(&format!(
+            "check -e '.warning \"w\"' -t gfx900 --toolchain {rest}"
+        ))
+    };
     check("bin/clang").exits(0);
     sandbox.write("bin/amdgcn-amd-amdhsa.cfg", "@../flags");
     sandbox.write("named.cfg", "@flags");
-    for (flags, code) in [("-Wa,--fatal-warnings", 1), ("", 0), ("-Wa,--fatal-warnings", 1)] {
+    for (flags, code) in [
+        ("-Wa,--fatal-warnings", 1),
+        ("", 0),
+        ("-Wa,--fatal-warnings", 1),
+    ] {
         sandbox.write("flags", flags);
-        for toolchain in ["bin/clang", "./wrapper", "clang-22 -- --config=./named.cfg", "clang-22 -- @flags"] {
+        for toolchain in [
+            "bin/clang",
+            "./wrapper",
+            "clang-22 -- --config=./named.cfg",
+            "clang-22 -- @flags",
+        ] {
             check(toolchain).exits(code);
         }
     }
@@ -208,11 +337,27 @@ fn the_cache_follows_a_replaced_binary_or_library() {
     let sandbox = Sandbox::new();
     let real = |name| which::which(name).unwrap().canonicalize().unwrap();
     for (tool, code) in [("llvm-mc-19", 1), ("llvm-mc-22", 0)] {
-        duct::cmd!("cp", "--preserve=timestamps", real(tool), sandbox.path("assembler")).run().unwrap();
-        sandbox.run(&format!("{NEW_IN_22} ./assembler")).exits(code).says(tool);
+        duct::cmd!(
+            "cp",
+            "--preserve=timestamps",
+            real(tool),
+            sandbox.path("assembler")
+        )
+        .run()
+        .unwrap();
+        sandbox
+            .run(&format!("{NEW_IN_22} ./assembler"))
+            .exits(code)
+            .says(tool);
     }
     std::fs::create_dir(sandbox.path("lib")).unwrap();
-    let check = || Ran::of(sandbox.command(&format!("{NEW_IN_22} ./assembler")).env("LD_LIBRARY_PATH", sandbox.path("lib")));
+    let check = || {
+        Ran::of(
+            sandbox
+                .command(&format!("{NEW_IN_22} ./assembler"))
+                .env("LD_LIBRARY_PATH", sandbox.path("lib")),
+        )
+    };
     check().exits(0);
     sandbox.write("lib/libLLVM.so.22.1", "broken");
     check().exits(2);
@@ -222,12 +367,22 @@ fn the_cache_follows_a_replaced_binary_or_library() {
 #[ignore = "needs clang 22"]
 fn only_an_edited_probe_runs_again() {
     let sandbox = Sandbox::new();
-    sandbox.script("spy", "case \"$*\" in *-mcpu*) tee -a seen | clang-22 \"$@\";; *) exec clang-22 \"$@\";; esac");
+    sandbox.script(
+        "spy",
+        "case \"$*\" in *-mcpu*) tee -a seen | clang-22 \"$@\";; *) exec clang-22 \"$@\";; esac",
+    );
     let run = |second: &str| {
         sandbox.write("p.toml", format!("lang = 'amdgcn'\nprobe = [{{ id = 'a', source = 's_sleep 1' }}, {{ id = 'b', source = '{second}' }}]"));
         sandbox.write("seen", "");
-        sandbox.run("report --no-builtin --probes p.toml -t gfx900 --toolchain ./spy").exits(0);
-        sandbox.read("seen").lines().filter(|line| line.contains("s_sleep")).map(String::from).collect::<Vec<_>>()
+        sandbox
+            .run("report --no-builtin --probes p.toml -t gfx900 --toolchain ./spy")
+            .exits(0);
+        sandbox
+            .read("seen")
+            .lines()
+            .filter(|line| line.contains("s_sleep"))
+            .map(String::from)
+            .collect::<Vec<_>>()
     };
     assert_eq!(run("s_sleep 2"), ["s_sleep 1", "s_sleep 2"]);
     assert_eq!(run("s_sleep 3"), ["s_sleep 3"]);
@@ -235,7 +390,8 @@ fn only_an_edited_probe_runs_again() {
     assert_eq!(sandbox.read("seen"), "");
 }
 
-const REPORT: &str = "report --only 'dpp.*,waitcnt.*' -t gfx900,gfx940,gfx1100 --toolchain rustc --format json";
+const REPORT: &str =
+    "report --only 'dpp.*,waitcnt.*' -t gfx900,gfx940,gfx1100 --toolchain rustc --format json";
 
 #[test]
 fn a_damaged_or_unwritable_cache_costs_only_time() {
@@ -246,7 +402,12 @@ fn a_damaged_or_unwritable_cache_costs_only_time() {
         |bytes| bytes,
         |_| Vec::new(),
         |bytes| bytes[..bytes.len() / 2].to_vec(),
-        |bytes| bytes.iter().map(|&byte| if byte == 1 { 0 } else { byte }).collect(),
+        |bytes| {
+            bytes
+                .iter()
+                .map(|&byte| if byte == 1 { 0 } else { byte })
+                .collect()
+        },
     ];
     sandbox.run(REPORT).exits(0);
     for damage in damages {
@@ -262,7 +423,12 @@ fn a_damaged_or_unwritable_cache_costs_only_time() {
     }
     assert_eq!(sandbox.run(REPORT).exits(0).stdout, expected);
     for unwritable in [Path::new("/proc/asmcaps"), &sandbox.write("file", "")] {
-        assert_eq!(Ran::of(sandbox.command(REPORT).env("ASMCAPS_CACHE_DIR", unwritable)).exits(0).stdout, expected);
+        assert_eq!(
+            Ran::of(sandbox.command(REPORT).env("ASMCAPS_CACHE_DIR", unwritable))
+                .exits(0)
+                .stdout,
+            expected
+        );
     }
 }
 
@@ -270,7 +436,9 @@ fn a_damaged_or_unwritable_cache_costs_only_time() {
 fn eight_runs_at_once_agree_and_the_cache_can_be_cleared() {
     let sandbox = Sandbox::new();
     let outputs: Vec<String> = std::thread::scope(|scope| {
-        let runs: Vec<_> = (0..8).map(|_| scope.spawn(|| sandbox.run(REPORT).exits(0).stdout)).collect();
+        let runs: Vec<_> = (0..8)
+            .map(|_| scope.spawn(|| sandbox.run(REPORT).exits(0).stdout))
+            .collect();
         runs.into_iter().map(|run| run.join().unwrap()).collect()
     });
     let warm = sandbox.run(REPORT).stdout;

@@ -107,23 +107,41 @@ s_nop 'a"#;
 
 fn answers(prober: &Prober, sources: &[String], targets: &str) -> Matrix {
     let mut catalogue = Catalogue::default();
-    let probes = sources.iter().enumerate().map(|(index, source)| Probe::from_text(&format!("{index:03}"), Lang::Amdgcn, source));
+    let probes = sources
+        .iter()
+        .enumerate()
+        .map(|(index, source)| Probe::from_text(&format!("{index:03}"), Lang::Amdgcn, source));
     catalogue.add(probes).unwrap();
     probe(prober, &catalogue, targets)
 }
 
 fn runner(cases: u32) -> proptest::test_runner::TestRunner {
     let seed = proptest::test_runner::RngSeed::Fixed(22);
-    proptest::test_runner::TestRunner::new(ProptestConfig { cases, rng_seed: seed, max_shrink_iters: 200, failure_persistence: None, ..Default::default() })
+    proptest::test_runner::TestRunner::new(ProptestConfig {
+        cases,
+        rng_seed: seed,
+        max_shrink_iters: 200,
+        failure_persistence: None,
+        ..Default::default()
+    })
 }
 
 fn check_any_order(toolchain: &str, cases: u32) {
     let prober = prober(toolchain);
-    let neighbours: Vec<String> = ACCEPTED.iter().chain(&REJECTED).map(ToString::to_string).collect();
+    let neighbours: Vec<String> = ACCEPTED
+        .iter()
+        .chain(&REJECTED)
+        .map(ToString::to_string)
+        .collect();
     let result = runner(cases).run(&Just(neighbours).prop_shuffle(), |sources| {
         let matrix = answers(&prober, &sources, "gfx900");
         for (source, id) in sources.iter().zip(matrix.configs[0].results.keys()) {
-            prop_assert_eq!(matrix.configs[0].supports(id).unwrap(), ACCEPTED.contains(&source.as_str()), "{}", source);
+            prop_assert_eq!(
+                matrix.configs[0].supports(id).unwrap(),
+                ACCEPTED.contains(&source.as_str()),
+                "{}",
+                source
+            );
         }
         Ok(())
     });
@@ -133,19 +151,30 @@ fn check_any_order(toolchain: &str, cases: u32) {
 fn check_batch_against_alone(toolchain: &str, cases: u32) {
     let (batched, alone) = (prober(toolchain), prober(toolchain).batching(false));
     let catalogue = Catalogue::builtin().probes();
-    let real: Vec<String> = catalogue.iter().filter(|probe| probe.lang() == Lang::Amdgcn && !probe.source().contains('{')).map(|probe| probe.source().into()).collect();
-    let awkward = prop::collection::vec(select(LINES.lines().collect::<Vec<_>>()), 1..4).prop_map(|lines| lines.join("\n").replace('|', "\n"));
+    let real: Vec<String> = catalogue
+        .iter()
+        .filter(|probe| probe.lang() == Lang::Amdgcn && !probe.source().contains('{'))
+        .map(|probe| probe.source().into())
+        .collect();
+    let awkward = prop::collection::vec(select(LINES.lines().collect::<Vec<_>>()), 1..4)
+        .prop_map(|lines| lines.join("\n").replace('|', "\n"));
     let sources = prop::collection::vec(prop_oneof![1 => select(real), 3 => awkward], 2..40);
-    let result = runner(cases).run(&(sources, select(vec!["gfx900", "gfx1100:wave=32"])), |(sources, target)| {
-        let [batched, alone] = [&batched, &alone].map(|prober| answers(prober, &sources, target).configs.remove(0).results);
-        for ((source, batched), alone) in sources.iter().zip(batched.values()).zip(alone.values()) {
-            prop_assert_eq!(batched.status, alone.status, "{}", source);
-            if alone.status != asmcaps::Status::Error {
-                prop_assert_eq!(batched.errors.first(), alone.errors.first(), "{}", source);
+    let result = runner(cases).run(
+        &(sources, select(vec!["gfx900", "gfx1100:wave=32"])),
+        |(sources, target)| {
+            let [batched, alone] = [&batched, &alone]
+                .map(|prober| answers(prober, &sources, target).configs.remove(0).results);
+            for ((source, batched), alone) in
+                sources.iter().zip(batched.values()).zip(alone.values())
+            {
+                prop_assert_eq!(batched.status, alone.status, "{}", source);
+                if alone.status != asmcaps::Status::Error {
+                    prop_assert_eq!(batched.errors.first(), alone.errors.first(), "{}", source);
+                }
             }
-        }
-        Ok(())
-    });
+            Ok(())
+        },
+    );
     result.unwrap();
 }
 

@@ -93,8 +93,10 @@ impl Cache {
 
     pub(crate) fn read_bytes(&self, key: &impl Hash) -> Option<Vec<u8>> {
         let (path, seed) = self.entry(key)?;
-        path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
-let mut bytes = std::fs::read(path).ok()?;
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
+        let mut bytes = std::fs::read(path).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(CHECKSUM_BYTES)?);
         (checksum == digest(&(seed, &bytes)).to_le_bytes()).then_some(bytes)
     }

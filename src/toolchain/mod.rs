@@ -210,9 +210,16 @@ impl Tool {
     pub(crate) fn details(&self, timeout: Duration) -> Result<&BTreeMap<String, String>, &String> {
         self.details
             .get_or_init(|| {
-                self.cache.remember(&("details", self.identity), || {
-                    self.backend.details(timeout)
-                })
+                let key = ("details", self.identity);
+                // A tool with nothing to say has not been run, and may yet prove to be broken.
+                let store = |details: &BTreeMap<_, _>| {
+                    if !details.is_empty() {
+                        self.cache.write(&key, details)
+                    }
+                };
+                self.cache
+                    .read(&key)
+                    .map_or_else(|| self.backend.details(timeout).inspect(store), Ok)
             })
             .as_ref()
     }

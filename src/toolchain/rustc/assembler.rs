@@ -74,7 +74,11 @@ pub(super) fn assemble(llvm: &Llvm, request: &Request) -> Result<Reply, String> 
     let machine = llvm.target_machine(AMD_TRIPLE, &request.chip, &request.features)?;
     let context = llvm.context();
     // The back end's padding never ends if the code stops at an odd offset.
-    let label = if request.wants_listing { format!("{END}:") } else { String::new() };
+    let label = if request.wants_listing {
+        format!("{END}:")
+    } else {
+        String::new()
+    };
     let source = format!("{}\n.text\n{label}\n.p2align 2, 0xff\n", request.source);
     // SAFETY: the module is the context's, and LLVM copies each string.
     let mut object = unsafe {
