@@ -187,7 +187,8 @@ impl Renderer {
             .into_iter()
             .for_each(|(name, value)| environment.add_global(name, value));
         environment.add_global("op", Value::from_object(Operations(Self(self.0.clone()))));
-        let with_name: [(&str, fn(&Context, &str) -> Result<Value>); 5] = [
+        type Function = fn(&Context, &str) -> Result<Value>;
+        let with_name: [(&str, Function); 5] = [
             ("has", |context, id| {
                 Ok(context.row_with(&[id])?.supports(id)?.into())
             }),

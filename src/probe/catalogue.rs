@@ -42,7 +42,7 @@ impl BuiltinFile {
 }
 
 /// The built-in probes whose id could match `pattern`.
-fn builtin(pattern: &str) -> impl Iterator<Item = &'static Arc<Probe>> {
+fn builtin(pattern: &str) -> impl Iterator<Item = &Arc<Probe>> {
     let subject = pattern
         .split('.')
         .next()
@@ -127,7 +127,6 @@ impl Catalogue {
             .then(|| builtin(pattern))
             .into_iter()
             .flatten()
-            .map(|probe| &*probe)
     }
 
     /// The probes whose source holds `word`, with the built-in ones even if they were left out.

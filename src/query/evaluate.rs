@@ -188,7 +188,7 @@ impl Query {
             .any(|(_, families, is_probe)| is_probe && families.contains(&family));
         self.named()
             .find(|(_, families, is_probe)| {
-                !families.contains(&family) && !(*is_probe && has_own_probe)
+                !(families.contains(&family) || *is_probe && has_own_probe)
             })
             .map(|(name, ..)| name)
     }

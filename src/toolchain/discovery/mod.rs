@@ -76,7 +76,7 @@ pub(crate) struct Toolchains {
     /// For each kind.
     found: Vec<OnceLock<Vec<Candidate>>>,
     identified: Mutex<HashMap<PathBuf, Arc<OnceLock<Identified>>>>,
-    chosen: Mutex<HashMap<(Lang, Family), Result<Arc<Tool>, String>>>,
+    chosen: Mutex<HashMap<(Lang, Family), Identified>>,
     listings: place::Listings,
     used: Mutex<Vec<Arc<Tool>>>,
 }
