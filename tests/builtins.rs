@@ -239,6 +239,10 @@ fn a_broken_setup_is_never_a_no() {
         .says("does not know");
     query("--toolchain clang-22 --target gfx9999").exits(2);
     query("--toolchain clang-22 --target gfx942 -- -fno-such-flag").exits(2);
+    // This stops before the back end.
+    query("--toolchain clang-22 --target gfx1100 -- -fgpu-rdc")
+        .exits(2)
+        .says("no assembly");
     query("--toolchain clang-22 --target gfx942 -- -include missing.h").exits(2);
     sandbox.write("k.hip", "#include <no/such/header.h>\n");
     sandbox

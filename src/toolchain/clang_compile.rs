@@ -2,7 +2,7 @@
 
 use super::clang::{amd_flags, true16_feature};
 use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx, spirv};
-use crate::lang::device_c::{is_batch, may_hold_assembly, undefined_symbol};
+use crate::lang::device_c::{can_split, is_batch, may_hold_assembly, undefined_symbol};
 use crate::sys::Command;
 use crate::{Family, Lang};
 use std::path::Path;
@@ -132,17 +132,21 @@ pub(super) fn run(clang: &Path, job: &Job, input: &str) -> Run {
         clang_errors::outcome(job, finished)
     };
     let run = match job.lang {
-        Lang::Cuda => nvidia(job, compile),
+        Lang::Cuda => nvidia(job, input, compile),
         _ if job.config.target().family == Family::Spirv => spirv::kernels(job, || compile(&[])),
         _ => amd(job, input, compile),
     };
     run.unwrap_or_else(|run| run)
 }
 
-fn nvidia(job: &Job, compile: impl Fn(&[&str]) -> Result<Vec<u8>, Run>) -> Result<Run, Run> {
+fn nvidia(
+    job: &Job,
+    input: &str,
+    compile: impl Fn(&[&str]) -> Result<Vec<u8>, Run>,
+) -> Result<Run, Run> {
     let ptx = compile(&[])?;
     let ptx = String::from_utf8_lossy(&ptx);
-    require_definitions(&ptx)?;
+    check_listing(input, &ptx)?;
     Ok(nvptx::accept(job, &ptx))
 }
 
@@ -157,12 +161,12 @@ fn amd(
         &[]
     })?;
     let text = String::from_utf8_lossy(&assembly).into_owned();
-    if !text.contains(".amdgcn_target") && !text.contains(".ident") {
+    if !text.contains(".amdgcn_target") {
         return Err(Run::Failed(
             "exited with status 0, and wrote no assembly".into(),
         ));
     }
-    require_definitions(&text)?;
+    check_listing(input, &text)?;
     // Inline assembly is copied to a listing unread. Only an object shows its errors.
     let wants_object = job.want == Want::Object || may_hold_assembly(input);
     let object = if wants_object {
@@ -177,8 +181,12 @@ fn amd(
     }))
 }
 
-/// clang exits 0 with a call to a function that nothing defines, but no such kernel can run.
-fn require_definitions(listing: &str) -> Result<(), Run> {
+fn check_listing(input: &str, listing: &str) -> Result<(), Run> {
+    // The engine answers a failed batch by dividing it, down to single snippets.
+    if is_batch(input) && !can_split(listing) {
+        return Err(Run::Failed("wrote a listing that cannot be split".into()));
+    }
+    // clang exits 0 with a call to a function that nothing defines, but no such kernel can run.
     undefined_symbol(listing).map_or(Ok(()), |name| {
         Err(Run::rejected(format!("`{name}` is left undefined")))
     })

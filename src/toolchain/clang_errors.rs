@@ -82,8 +82,11 @@ fn refused_argument(job: &Job, stderr: &str) -> Option<String> {
             .filter_map(option_name)
             .any(is_tested)
     };
+    // A flag can stand for a feature of another name. The controls showed no ignored one.
+    let is_ignored =
+        |line: &str| !job.probe_args.is_empty() && line.ends_with("(ignoring feature)");
     unplaced(stderr)
-        .find(is_named)
+        .find(|line| is_named(line) || is_ignored(line))
         .map(|line| message_of(line).into())
 }
 

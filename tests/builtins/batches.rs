@@ -167,6 +167,24 @@ fn neighbours_change_no_answer() {
 
 #[test]
 #[ignore = "needs clang-22"]
+fn arguments_that_change_the_listing_change_no_answer() {
+    for argument in [
+        "-fno-verbose-asm",
+        "-g",
+        "-O0",
+        "-fgpu-rdc",
+        "-Wfatal-errors",
+    ] {
+        assert_same_alone(
+            &prober(CLANG).args([argument]),
+            &builtin("hip.dot.*dot4"),
+            "gfx942",
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
 fn the_catalogue_takes_few_processes() {
     let sandbox = Sandbox::new();
     let log = sandbox.path("log");

@@ -1,19 +1,18 @@
 //! Reads the assembly or PTX that a compiler wrote.
 
 use super::simple::{owner, restore};
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-const FUNCTION_START: &str = "-- Begin function ";
 /// The driver provides these.
 const PTX_SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 
 /// For each snippet of a batch, the listing that it gives alone: all but its neighbours' functions
 /// and metadata, with its own names and label numbers.
 pub(super) fn split(output: &str, count: usize) -> Vec<String> {
-    // These sum up the whole module, so no snippet gets them.
-    let lines = output.split_inclusive('\n');
-    let output: String = lines
-        .filter(|line| !line.contains(".set amdgpu.max_num_"))
+    let output: String = output
+        .split_inclusive('\n')
+        .map(without_batch_marks)
         .collect();
     if count == 1 {
         return vec![output];
@@ -29,8 +28,8 @@ pub(super) fn split(output: &str, count: usize) -> Vec<String> {
             continue;
         };
         let mut text = restore(piece);
-        if piece.contains(FUNCTION_START) {
-            let own = share.matches(FUNCTION_START).count();
+        if piece.lines().next().is_some_and(starts_function) {
+            let own = share.lines().filter(|line| starts_function(line)).count();
             if own > 0 {
                 *share += "\t.text\n";
             }
@@ -44,6 +43,27 @@ pub(super) fn split(output: &str, count: usize) -> Vec<String> {
     shares
 }
 
+/// Drops what depends on a kernel's neighbours: the module's totals, and a PTX comment that has
+/// another place in the first function.
+fn without_batch_marks(line: &str) -> Cow<'_, str> {
+    match line.split_once("// @_Z") {
+        Some((code, _)) if code.trim().is_empty() => "".into(),
+        Some((code, _)) => format!("{}\n", code.trim_end()).into(),
+        None if line.contains(".set amdgpu.max_num_") => "".into(),
+        None => line.into(),
+    }
+}
+
+/// PTX from clang 16 has only the second of these comments.
+fn starts_function(line: &str) -> bool {
+    line.contains("-- Begin function ") || line.starts_with("\t// .globl\t")
+}
+
+/// Whether [`split`] can tell the functions apart. It cannot after `-fno-verbose-asm`, for one.
+pub(crate) fn can_split(output: &str) -> bool {
+    output.lines().any(starts_function)
+}
+
 /// Cuts a listing into functions, each kernel's entry in the metadata, and the text between them.
 fn pieces(output: &str) -> Vec<&str> {
     let (mut pieces, mut start, mut end) = (Vec::new(), 0, 0);
@@ -52,7 +72,7 @@ fn pieces(output: &str) -> Vec<&str> {
         let starts_entry = line.starts_with("  - .");
         let ends_function = in_statistics && !line.starts_with(';');
         let ends_entry = in_entry && !line.starts_with(' ');
-        if line.contains(FUNCTION_START) || starts_entry || ends_function || ends_entry {
+        if starts_function(line) || starts_entry || ends_function || ends_entry {
             pieces.push(&output[start..end]);
             start = end;
         }

@@ -4,7 +4,7 @@ mod listing;
 mod prelude;
 mod simple;
 
-pub(crate) use listing::undefined_symbol;
+pub(crate) use listing::{can_split, undefined_symbol};
 pub(crate) use simple::{is_batch, kernel_in};
 
 use super::{Joined, Language};
@@ -111,7 +111,7 @@ mod tests {
     use crate::{Cache, Catalogue, Prober};
 
     #[test]
-    #[ignore = "needs clang-19 and clang-22"]
+    #[ignore = "needs clang-16, clang-19 and clang-22"]
     fn a_share_of_a_batch_is_the_listing_that_the_snippet_gives_alone() {
         for (clang, target, patterns) in [
             ("clang-22", "gfx900", "hip.lane hip.constraint.v"),
@@ -122,6 +122,7 @@ mod tests {
             ),
             ("clang-19", "gfx942", "hip.mfma.f64* hip.atomic.global_add*"),
             ("clang-22", "gfx942", "opencl.mfma opencl.dot opencl.dpp"),
+            ("clang-16", "sm_80", "cuda.mma cuda.cp_async cuda.kernel"),
             ("clang-22", "sm_90", "cuda.mma cuda.cvt cuda.kernel"),
         ] {
             let prober = Prober::new().toolchain(clang).cache(Cache::off());
