@@ -44,8 +44,8 @@ pub(crate) fn markdown(text: &str) -> String {
             '_' => {
                 before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric)
             }
-            // These would start a list or a link.
-            '-' | '+' => at > 0,
+            // These would start a list, a quote or a link.
+            '-' | '+' | '>' => at > 0,
             '.' | ')' => !before.ends_with("www") && !before.chars().all(|c| c.is_ascii_digit()),
             ':' => !after.starts_with("//"),
             ',' | ';' | '(' | '/' | '=' | '\'' | '"' | '?' | '%' => true,

@@ -186,7 +186,7 @@ fn markup_stays_text() {
         assert!(!text.contains("\nend"), "{text}");
     }
     for markdown in both(Format::Markdown) {
-        let escaped = r#"=1+1;\@SUM(A1) &#60;/script\>&#60;img src=x onerror=alert(1)\> &#60;\!-- /\*DATA\*/ &#124; \`a\` \[b\](c)"#;
+        let escaped = r#"=1+1;\@SUM(A1) &#60;/script>&#60;img src=x onerror=alert(1)> &#60;\!-- /\*DATA\*/ &#124; \`a\` \[b\](c)"#;
         assert!(
             markdown.contains(escaped) && !markdown.contains('<'),
             "{markdown}"

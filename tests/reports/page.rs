@@ -47,6 +47,7 @@ fn search_and_filters_narrow_the_table() {
     for (search, found) in [
         ("ROW_SH", &["dpp.row_share", "dpp.row_shl"][..]),
         ("dpp broadcast", &["dpp.row_share"]),
+        ("v_mov_b32_dpp", &["dpp.row_share"]),
         ("d*.i?", &["dot.i8"]),
         ("mma", &["ptx.mma.f16"]),
         ("(*[", &[]),
@@ -99,7 +100,11 @@ fn a_cell_opens_by_mouse_and_by_keyboard() {
     assert_eq!(page.texts("#panel h2"), ["dpp.row_share"]);
     assert_eq!(
         page.texts("#panel pre"),
-        ["v_mov_b32_dpp v0, v1 row_share:1", "not on this GPU"]
+        [
+            "v_mov_b32_dpp v0, v1 row_share:1",
+            "not on this GPU",
+            "asmcaps explain dpp.row_share --target gfx942"
+        ]
     );
     assert_eq!(page.texts("#panel a"), ["Specification"]);
     assert_eq!(

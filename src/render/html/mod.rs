@@ -1,7 +1,7 @@
 //! The matrix as one page that needs no network: the data as JSON, and the script that draws it.
 
 use super::layout::{self, Answer, Section};
-use crate::{Cell, Matrix};
+use crate::{Cell, Family, Matrix};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
@@ -37,15 +37,23 @@ fn data(matrix: &Matrix) -> Value {
             .iter()
             .flat_map(|section| section.columns.iter().map(move |column| (section, column)))
     };
-    let ids: BTreeSet<(&str, &str)> = sections
+    // Each family's own language comes before the others, such as HIP.
+    let is_secondary = |id: &str| {
+        let is_main = |lang| Family::ALL.iter().any(|family| family.main_lang() == lang);
+        matrix
+            .probes
+            .get(id)
+            .is_some_and(|probe| !is_main(probe.lang))
+    };
+    let ids: BTreeSet<_> = sections
         .iter()
         .flat_map(Section::ids)
-        .map(|id| (layout::subject(id), id))
+        .map(|id| (is_secondary(id), layout::subject(id), id))
         .collect();
 
     let mut cells: IndexSet<&Cell> = IndexSet::new();
     let mut probes = Vec::new();
-    for (subject, id) in ids {
+    for (_, subject, id) in ids {
         let indexes = columns().map(|(_, column)| match column.row.results.get(id) {
             Some(cell) => Some(ABSENT.len() + cells.insert_full(cell).0),
             None => ABSENT
@@ -69,6 +77,7 @@ fn data(matrix: &Matrix) -> Value {
         json!({
             "family": section.title(),
             "target": column.row.target,
+            "name": column.row.name,
             "label": column.label(),
             "qualifiers": column.qualifiers,
             "toolchain": column.row.toolchain,

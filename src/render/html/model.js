@@ -9,7 +9,7 @@ const isVerdict = (cell) => cell.status === "supported" || cell.status === "unsu
 
 data.columns.forEach((column, index) => (column.index = index));
 for (const probe of data.probes) {
-  probe.words = `${probe.id} ${probe.doc}`.toLowerCase();
+  probe.words = [probe.id, probe.doc, ...probe.snippets.map(({ source }) => source)].join(" ").toLowerCase();
   probe.families = new Set(data.columns.filter((column) => !cellAt(probe, column).absent).map((column) => column.family));
 }
 

@@ -34,6 +34,12 @@ function diagnostic(cell, column) {
   return placed?.join("\n") ?? cell.diagnostic;
 }
 
+/** Only for names that a shell takes as they are. A checked file has no snippets, and no explanation. */
+function explainCommand(probe, column) {
+  const isPlain = [probe.id, column.name].every((word) => /^\w[\w.:=+-]*$/.test(word));
+  return isPlain && probe.snippets.length > 0 && `asmcaps explain ${probe.id} --target ${column.name}`;
+}
+
 function describeCell(probe, column, columns) {
   const cell = cellAt(probe, column);
   const working = columns.filter((other) => kindOf(cellAt(probe, other)) === "supported");
@@ -52,6 +58,7 @@ function describeCell(probe, column, columns) {
     ...section("Toolchain", cell.toolchain ?? column.toolchain, "p"),
     ...section("Unconfirmed", cell.confirmed === false && "No second tool was there to check the output.", "p"),
     ...(kindOf(cell) === "supported" ? [] : section("Supported on", working.map((other) => other.label).join(", "), "p")),
+    ...section("For this config's exact snippet and command", explainCommand(probe, column)),
   ];
 }
 
