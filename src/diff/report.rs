@@ -91,11 +91,21 @@ impl Diff<'_> {
             }
         });
         let mut notes: Vec<String> = gaps.collect();
-        for (side, matrix) in self.sides() {
+        let [before, after] = [self.before, self.after].map(|matrix| {
             let rows = matrix.configs.iter().flat_map(|row| &row.notes);
-            let own: IndexSet<&String> = matrix.notes.iter().chain(rows).collect();
-            notes.extend(own.iter().map(|note| format!("{side}: {note}")));
-        }
+            matrix.notes.iter().chain(rows).collect::<IndexSet<_>>()
+        });
+        notes.extend(before.intersection(&after).map(|&note| note.clone()));
+        notes.extend(
+            before
+                .difference(&after)
+                .map(|note| format!("before: {note}")),
+        );
+        notes.extend(
+            after
+                .difference(&before)
+                .map(|note| format!("after: {note}")),
+        );
         let has_bytes = |matrix: &Matrix| {
             matrix
                 .configs
@@ -225,9 +235,23 @@ impl Diff<'_> {
             probes: self.before.probes.clone(),
             ..Matrix::default()
         };
-        matrix.notes.insert(0, self.summary());
+        let (before, after) = (describe(self.before), describe(self.after));
+        matrix
+            .notes
+            .insert(0, format!("From {before} to {after}. {}", self.summary()));
+        let has_twins = self
+            .pairs
+            .iter()
+            .filter_map(|pair| pair.before.zip(pair.after))
+            .any(|(old, new)| old.name == new.name && old.toolchain == new.toolchain);
         for (side, source) in self.sides() {
-            let rename = |tool: &str| format!("{side}: {tool}");
+            let rename = |tool: &str| {
+                if has_twins {
+                    format!("{tool} {side}")
+                } else {
+                    tool.into()
+                }
+            };
             matrix.toolchains.extend(
                 source
                     .toolchains

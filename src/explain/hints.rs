@@ -64,9 +64,11 @@ impl std::fmt::Display for Hint {
             }
             Self::Targets { configs } => write!(f, "works on {}", configs.join(", ")),
             Self::Operation { id, doc } if doc.is_empty() => {
-                write!(f, "the operation `{id}` works here")
+                write!(f, "can be replaced by the operation `{id}`")
             }
-            Self::Operation { id, doc } => write!(f, "the operation `{id}` works here ({doc})"),
+            Self::Operation { id, doc } => {
+                write!(f, "can be replaced by the operation `{id}` ({doc})")
+            }
         }
     }
 }
@@ -287,7 +289,8 @@ impl Search<'_> {
     }
 }
 
-/// For each axis that helps, the working value that is closest to the present one.
+/// For each axis that helps, the working value that is closest to the present one. `default` comes
+/// last, since `ptx=8.1` says more.
 fn flag_hints(config: &Config, working: &[&Config]) -> Vec<Hint> {
     let axes = config.target().axes.iter().filter_map(|(axis, values)| {
         let position = |config: &Config| {
@@ -300,7 +303,8 @@ fn flag_hints(config: &Config, working: &[&Config]) -> Vec<Hint> {
             .iter()
             .filter_map(|other| position(other))
             .filter(|&other| other != own);
-        let closest = others.min_by_key(|other| other.abs_diff(own))?;
+        let closest =
+            others.min_by_key(|&other| (values[other] == "default", other.abs_diff(own)))?;
         Some(Hint::Flag {
             axis: axis.clone(),
             value: values[closest].clone(),

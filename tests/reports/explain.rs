@@ -163,7 +163,7 @@ fn an_explanation_says_where_it_works_and_what_to_use() {
         .says("Hint: works on gfx942\n");
     explain("v_lshl_add_u32 -t gfx803")
         .exits(1)
-        .says("`op.lshl_add_u32` works here");
+        .says("replaced by the operation `op.lshl_add_u32`");
     explain("v_dot4_i32_i8 -t gfx1100")
         .exits(2)
         .says("Alias of: v_dot4_i32_iu8")
@@ -219,6 +219,19 @@ fn a_hint_names_the_toolchain_that_is_needed() {
 }
 
 #[test]
+#[ignore = "needs CUDA 13"]
+fn a_hint_names_the_ptx_version_that_is_needed() {
+    let fp8 = "-e '.reg .f32 f; .reg .b16 h; cvt.rn.satfinite.e4m3x2.f32 h, f, f;'";
+    Sandbox::new()
+        .run(&format!(
+            "check {fp8} -t sm_89:ptx=7.8 --toolchain '{}'",
+            cuda13()
+        ))
+        .exits(1)
+        .says("works with ptx=8.1");
+}
+
+#[test]
 fn check_gives_hints_for_each_failing_line() {
     let sandbox = Sandbox::new();
     let check = |arguments: &str| {
@@ -232,7 +245,7 @@ fn check_gives_hints_for_each_failing_line() {
 
     sandbox.write("k.s", "s_nop 0\n  v_lshl_add_u32 v0, v1, 2, v2 ; index\nv_mfma_f32_16x16x8_xf32 a[0:3], v[0:1], v[2:3], a[0:3]\nv_oops v0\n");
     let found = check("k.s -t gfx803")
-        .says("line 2: the operation `op.lshl_add_u32`")
+        .says("line 2: can be replaced by the operation `op.lshl_add_u32`")
         .says("line 3: works on gfx942\n");
     assert!(
         !found.stdout.contains("line 4") && !found.stdout.contains("whole input"),

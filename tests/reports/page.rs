@@ -190,6 +190,7 @@ fn a_large_matrix_stays_responsive() {
     timed("differences only", &|page| page.click("[name=differences]"));
     timed("a search", &|page| {
         page.fill("q", "probe_12");
-        assert_eq!(page.texts("#count"), ["100 probes on 60 configs"]);
+        // The 15 primes among them are supported everywhere, and so are no difference.
+        assert_eq!(page.texts("#count"), ["85 probes on 60 configs"]);
     });
 }

@@ -76,7 +76,7 @@ function drawGrid(selection, newLines) {
 
   const longest = selection.probes.reduce((most, probe) => Math.max(most, probe.id.length), 20);
   nameWidth = Math.min(44 + longest * 7.3, 420, innerWidth * 0.45);
-  const width = Math.max(COLUMN_WIDTH, Math.min(100, Math.floor((scroller.clientWidth - nameWidth) / columns.length)));
+  const width = Math.max(COLUMN_WIDTH, Math.min(120, Math.floor((scroller.clientWidth - nameWidth) / columns.length)));
   const corner = element("th", { scope: "col", ariaLabel: "Probe" });
   corner.style.width = `${nameWidth}px`;
   const headings = columns.map((column) => {
