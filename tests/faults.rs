@@ -447,3 +447,21 @@ fn eight_runs_at_once_agree_and_the_cache_can_be_cleared() {
     sandbox.run("cache clear").exits(0).says(": 0 KiB");
     assert!(cache_files(&sandbox).is_empty());
 }
+
+#[test]
+#[ignore = "needs llvm-mc 22"]
+fn a_snippet_that_sounds_like_a_bad_flag_does_not_spoil_its_config() {
+    let sandbox = Sandbox::new();
+    let check = |text: &str| {
+        sandbox.run(&format!(
+            "check -e '{text}' -t gfx900 --toolchain llvm-mc-22"
+        ))
+    };
+    check("s_nop 0").exits(0);
+    sandbox.write("p.toml", "lang = 'amdgcn'\nprobe = [{ id = 'a', source = '.amdhsa_code_object_version 99' }, { id = 'b', source = 's_nop 1' }]");
+    let report = sandbox
+        .run("report --no-builtin --probes p.toml -t gfx900 --toolchain llvm-mc-22 --format json")
+        .exits(2);
+    assert!(report.matrix().configs[0].supports("b").unwrap());
+    check("s_nop 2").exits(0);
+}

@@ -1,5 +1,6 @@
 //! Generates code from the matrix.
 
+mod context;
 mod facts;
 mod lit;
 mod macros;

@@ -22,6 +22,8 @@ struct Batcher<'a> {
     outcomes: Vec<OnceLock<Outcome>>,
     /// The index of the control that must pass. The one that must fail follows it, last of all.
     first_control: usize,
+    /// What the tool has against the config itself, once that has been asked.
+    config_fault: OnceLock<Option<ConfigFault>>,
 }
 
 /// The outcome of each source. With `controls`, a tool that gets either wrong gives none at all.
@@ -49,6 +51,7 @@ pub(super) fn outcomes(
         sources,
         outcomes,
         first_control,
+        config_fault: OnceLock::new(),
     };
 
     let (with_controls, others): (Vec<_>, Vec<_>) = batches
@@ -104,7 +107,13 @@ impl Batcher<'_> {
                 .map(|&index| self.sources[index])
                 .collect::<Vec<_>>(),
         );
-        match (self.session.run(self.job, &joined.text), batch) {
+        let run = match self.session.run(self.job, &joined.text) {
+            Run::Config(fault) if batch[0] < self.first_control => {
+                self.blame_config_or_input(fault)
+            }
+            run => run,
+        };
+        match (run, batch) {
             (Run::Config(fault), _) => Err(fault),
             (Run::Accepted(output), _) => {
                 let mut shares = batch.iter().zip(syntax.split(&output.text, &joined));
@@ -127,6 +136,32 @@ impl Batcher<'_> {
             (Run::Rejected { errors, complete }, _) => {
                 self.sort_out(batch, &joined, errors, complete)
             }
+        }
+    }
+
+    /// A snippet can draw the same complaint as a bad config, by naming a version for instance.
+    /// Only the control that must pass tells the two apart.
+    fn blame_config_or_input(&self, fault: ConfigFault) -> Run {
+        let own = self.config_fault.get_or_init(|| {
+            let syntax = self.job.lang.syntax();
+            let [pass, _] = syntax.controls(self.job);
+            match self
+                .session
+                .run(self.job, &syntax.join(self.job, &[&pass]).text)
+            {
+                Run::Config(fault) => Some(fault),
+                _ => None,
+            }
+        });
+        match (own, fault) {
+            (Some(own), _) => Run::Config(own.clone()),
+            (None, ConfigFault::Refused(why)) => Run::rejected(why),
+            (
+                None,
+                ConfigFault::UnknownTarget(why)
+                | ConfigFault::UnknownFlag(why)
+                | ConfigFault::Broken(why),
+            ) => Run::Failed(format!("gave up: {why}")),
         }
     }
 

@@ -1,6 +1,7 @@
 //! From probes to questions, and from verdicts to cells: variants, limits and aliases.
 
-use super::session::{Question, Session};
+use super::Session;
+use super::questions::Question;
 use super::verdicts::Verdict;
 use crate::probe::definition::Limit;
 use crate::probe::{Snippet, Unasked};

@@ -1,7 +1,7 @@
 //! For work whose next question depends on the last answer, such as a census.
 
 use super::batch::{self, Outcome};
-use super::{Prober, Session, cells, rows};
+use super::{Prober, Session, cells, plan};
 use crate::toolchain::{ConfigFault, Want};
 use crate::{Cell, Config, Error, Lang, Matrix, Probe, Result};
 use serde::de::DeserializeOwned;
@@ -34,7 +34,7 @@ impl Prober {
             true => survey(session),
             false => Ok(Findings::default()),
         };
-        let mut matrix = rows::surveyed(self, &probes, configs, Some(&in_lang))?;
+        let mut matrix = plan::surveyed(self, &probes, configs, Some(&in_lang))?;
         matrix.probes.remove("");
         for row in &mut matrix.configs {
             row.results.remove("");

@@ -1,4 +1,4 @@
-use super::{Cache, Pool, Session, rows};
+use super::{Cache, Pool, Session, plan};
 use crate::toolchain::discovery::Toolchains;
 use crate::toolchain::{ConfigFault, Tool, ToolOptions, Want};
 use crate::{
@@ -206,7 +206,7 @@ impl Prober {
     ///
     /// A tool's failure is recorded in the matrix, whose queries then return it as an error.
     pub fn probe(&self, catalogue: &Catalogue, configs: &[Config]) -> Result<Matrix> {
-        rows::matrix(self, &catalogue.probes(), configs)
+        plan::matrix(self, &catalogue.probes(), configs)
     }
 
     /// Whether a snippet in the target's main language (AMD assembly, PTX) is accepted.
@@ -215,7 +215,7 @@ impl Prober {
         let family = config.target().family;
         self.toolchains().lineup(family, family.main_lang())?;
         let probe = Probe::from_text("snippet", family.main_lang(), source);
-        rows::matrix(self, &[Arc::new(probe)], &[config])?.configs[0].supports("snippet")
+        plan::matrix(self, &[Arc::new(probe)], &[config])?.configs[0].supports("snippet")
     }
 
     /// What the tool makes of a probe's text, in readable form: PTX for a compiler that targets

@@ -1,0 +1,291 @@
+//! What the functions of a kernel template do, and what they remember between attempts.
+
+use super::render::Rendering;
+use super::{Template, operation};
+use crate::probe::definition::Variant;
+use crate::probe::jinja;
+use crate::query::{Expression, evaluate};
+use crate::{Config, Error, Lang, Oracle, Probe, Result, Row};
+use indexmap::IndexSet;
+use minijinja::Value;
+use minijinja::value::Serde;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+/// An operation with its operands. Uses that look alike fare alike.
+type Call = Arc<str>;
+
+pub(super) struct Context {
+    pub oracle: Oracle,
+    pub template: Template,
+    pub config: Config,
+    pub header: Option<String>,
+    pub row: Mutex<Row>,
+    /// Why the tool rejected a variant for a call, in an earlier attempt.
+    pub rejected: Mutex<HashMap<(Call, String), String>>,
+    pub attempt: Mutex<Attempt>,
+}
+
+#[derive(Default)]
+pub(super) struct Attempt {
+    pub rendering: Rendering,
+    pub declarations: IndexSet<String>,
+    /// The calls and variants behind each emitted line.
+    pub origins: HashMap<String, BTreeSet<(Call, String)>>,
+    /// The error that stopped the template, with its kind, which minijinja would lose.
+    pub failure: Option<Error>,
+}
+
+impl Context {
+    pub(super) fn stop_on(&self, result: Result<Value>) -> Result<Value, minijinja::Error> {
+        result.map_err(|error| {
+            let stop = jinja::invalid(&error);
+            self.attempt.lock().unwrap().failure = Some(error);
+            stop
+        })
+    }
+
+    /// A line without its comment.
+    pub(super) fn code_of<'a>(&self, line: &'a str) -> &'a str {
+        line.split(self.template.lang.syntax().comment())
+            .next()
+            .and_then(|code| code.split("//").next())
+            .unwrap_or_default()
+            .trim()
+    }
+
+    pub(super) fn load(&self, path: &Path) -> Result<Option<String>> {
+        if !path.exists() {
+            return Ok(None);
+        }
+        let source = crate::read_source(path)?;
+        self.attempt
+            .lock()
+            .unwrap()
+            .rendering
+            .files
+            .insert(path.into());
+        self.prefetch(&source);
+        Ok(Some(jinja::protect_vectors(&source).into_owned()))
+    }
+
+    /// Asks in one batch about every probe that a source seems to name. What this misses, or fails
+    /// on, is asked about again if it is reached.
+    pub(super) fn prefetch(&self, source: &str) {
+        let words: BTreeSet<&str> = source
+            .split(|c: char| !c.is_ascii_alphanumeric() && !"_.".contains(c))
+            .filter(|word| word.contains('.') && !word.starts_with('.'))
+            .collect();
+        let named = words
+            .into_iter()
+            .filter_map(|word| match word.strip_prefix("op.") {
+                Some(name) => self.find_operation(name),
+                None => self.oracle.catalogue.find(word).filter(|_| {
+                    source.contains(&format!("{word}\""))
+                        || source.contains(&format!("\"{word}"))
+                        || source.contains(&format!("'{word}"))
+                }),
+            });
+        let probes: Vec<_> = named
+            .filter(|probe| probe.applies_to(self.config.target().family))
+            .collect();
+        drop(self.row_with(&probes.iter().map(|probe| probe.id()).collect::<Vec<_>>()));
+    }
+
+    /// The config's row, once it has been asked about these names.
+    pub(super) fn row_with(&self, names: &[&str]) -> Result<std::sync::MutexGuard<'_, Row>> {
+        let mut row = self.row.lock().unwrap();
+        let missing: Vec<&str> = names
+            .iter()
+            .copied()
+            .filter(|name| !row.results.contains_key(*name))
+            .collect();
+        if !missing.is_empty() {
+            let mut known = std::mem::take(&mut row.results);
+            let fresh = self
+                .oracle
+                .row(&missing, &self.config)
+                .map(|fresh| *row = fresh);
+            row.results.append(&mut known);
+            fresh?;
+        }
+        Ok(row)
+    }
+
+    /// `op.NAME` means the operation of that name in the template's own language.
+    fn find_operation(&self, name: &str) -> Option<Arc<Probe>> {
+        let lang = if self.template.lang == Lang::AmdgcnCpp {
+            Lang::Amdgcn
+        } else {
+            self.template.lang
+        };
+        let prefix = lang.name().split('-').next().unwrap_or_default();
+        [format!("{prefix}.op.{name}"), format!("op.{name}")]
+            .iter()
+            .find_map(|id| {
+                self.oracle
+                    .catalogue
+                    .find(id)
+                    .filter(|probe| probe.lang == lang)
+            })
+    }
+
+    pub(super) fn operation(&self, name: &str) -> Result<Arc<Probe>> {
+        self.find_operation(name).ok_or_else(|| {
+            let probes = self.oracle.catalogue.probes();
+            let own = probes
+                .iter()
+                .filter(|probe| probe.applies_to(self.config.target().family));
+            Error::unknown(
+                "operation",
+                name,
+                own.filter_map(|probe| Some(probe.id.split_once("op.")?.1)),
+            )
+        })
+    }
+
+    fn candidates<'a>(&self, probe: &'a Probe) -> Result<Vec<&'a Variant>> {
+        let row = self.row_with(&[probe.id()])?;
+        operation::candidates(
+            probe,
+            row.answer(probe.id())?,
+            self.template.forced.get(probe.id()),
+            &self.config,
+        )
+    }
+
+    pub(super) fn emit(&self, probe: &Probe, args: &[Value]) -> Result<Value> {
+        let operands = operation::bind(probe, args)?;
+        let call: Call = format!("{}{operands:?}", probe.id).into();
+        let mut reasons = String::new();
+        for variant in self.candidates(probe)? {
+            let origin = (call.clone(), variant.label().to_owned());
+            if let Some(why) = self
+                .rejected
+                .lock()
+                .unwrap()
+                .get(&origin)
+                .cloned()
+                .or_else(|| operation::missing_scratch(variant, &operands))
+            {
+                reasons += &format!("\n  {}: {why}", variant.label());
+                continue;
+            }
+            let (code, declarations) = probe
+                .emit(variant, &self.config, operands)
+                .map_err(|why| Error::Invalid(format!("`{}`: {why}", probe.id)))?;
+            let attempt = &mut *self.attempt.lock().unwrap();
+            for line in code
+                .lines()
+                .map(|line| self.code_of(line))
+                .filter(|line| !line.is_empty())
+            {
+                attempt
+                    .origins
+                    .entry(line.into())
+                    .or_default()
+                    .insert(origin.clone());
+            }
+            attempt.declarations.extend(separate(&declarations));
+            attempt
+                .rendering
+                .variants
+                .entry(probe.id().into())
+                .or_default()
+                .insert(origin.1);
+            attempt.rendering.libraries.extend(probe.libraries());
+            return Ok(code.into());
+        }
+        let tried = self.candidates(probe)?;
+        for other in probe
+            .variants()
+            .iter()
+            .filter(|variant| !tried.iter().any(|tried| std::ptr::eq(*tried, *variant)))
+        {
+            reasons += &format!(
+                "\n  {}: it is unsupported here, or is no stand-in for `{}`",
+                other.label(),
+                tried[0].label()
+            );
+        }
+        Err(Error::Unsupported(format!(
+            "no variant of `{}` fits these operands on {}:{reasons}",
+            probe.id, self.config
+        )))
+    }
+
+    pub(super) fn limit(&self, id: &str) -> Result<Value> {
+        let limit = self.row_with(&[id])?.limit(id)?;
+        limit.map(Value::from).ok_or_else(|| {
+            Error::Unsupported(format!(
+                "`{id}` is unsupported on {} and so has no limit",
+                self.config
+            ))
+        })
+    }
+
+    pub(super) fn variant(&self, id: &str) -> Result<Value> {
+        let probe = self.oracle.catalogue.get(id)?;
+        let candidates = self.candidates(&probe)?;
+        // Any of them may be emitted, so the template has to allow for all.
+        let clobbers: IndexSet<_> = candidates
+            .iter()
+            .flat_map(|variant| &variant.clobbers)
+            .collect();
+        let scratch: BTreeMap<_, _> = candidates
+            .iter()
+            .rev()
+            .flat_map(|variant| &variant.scratch)
+            .collect();
+        let best = candidates[0];
+        Ok(Serde(serde_json::json!({ "name": best.label(), "facts": best.facts, "clobbers": clobbers, "scratch": scratch })).into())
+    }
+
+    pub(super) fn query(&self, text: &str) -> Result<crate::Answer> {
+        let expression = Expression::parse(text)?;
+        let probes = expression
+            .names()
+            .iter()
+            .filter(|name| self.config.value(name).is_none());
+        let row = self.row_with(&probes.map(|name| name.text.as_str()).collect::<Vec<_>>())?;
+        evaluate(&expression, &self.config, Some(&row), &|_| false)
+    }
+
+    pub(super) fn require(&self, text: &str) -> Result<Value> {
+        let answer = self.query(text)?;
+        if answer.holds {
+            Ok("".into())
+        } else {
+            Err(Error::Unsupported(answer.unmet(text)))
+        }
+    }
+
+    pub(super) fn header(&self) -> Result<Value> {
+        self.header.as_deref().map(Value::from).ok_or_else(|| {
+            Error::NoVerdict(format!(
+                "the matrix does not hold what `header()` needs for {}",
+                self.config
+            ))
+        })
+    }
+}
+
+/// The parts of a variant's declarations that another operation could share. LLVM IR refuses a second
+/// declaration of a name, so each of its functions and variables is a part.
+fn separate(declarations: &str) -> Vec<String> {
+    let mut parts: Vec<String> = Vec::new();
+    let starts = |line: &str| {
+        ["declare ", "define ", "@"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    };
+    let is_ir = starts(declarations.trim());
+    for line in declarations.trim().lines() {
+        match parts.last_mut() {
+            Some(part) if !(is_ir && starts(line)) => *part += &format!("\n{line}"),
+            _ => parts.push(line.into()),
+        }
+    }
+    parts.iter().map(|part| part.trim_end().into()).collect()
+}

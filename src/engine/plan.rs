@@ -1,0 +1,176 @@
+//! Plans the rows of a matrix, has them answered in parallel, and puts them together.
+
+use super::Prober;
+use super::direct::Survey;
+use super::row::{row, share};
+use super::teams::{Subset, Team, ToolNames, family_teams, first_line, subsets};
+use crate::target::Origin;
+use crate::{Config, Error, Family, Matrix, Probe, ProbeInfo, Result, RowStatus, SnippetInfo};
+use indexmap::{IndexMap, IndexSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config]) -> Result<Matrix> {
+    surveyed(prober, probes, configs, None)
+}
+
+/// A survey adds cells of its own wherever a tool has passed its controls.
+pub(super) fn surveyed(
+    prober: &Prober,
+    probes: &[Arc<Probe>],
+    configs: &[Config],
+    survey: Option<&Survey>,
+) -> Result<Matrix> {
+    let families: BTreeSet<Family> = configs
+        .iter()
+        .map(|config| config.target().family)
+        .collect();
+    let subsets: BTreeMap<Family, Vec<Subset>> = families
+        .into_iter()
+        .map(|family| (family, subsets(probes, family)))
+        .collect();
+    let work: Vec<_> = subsets
+        .iter()
+        .flat_map(|(family, subsets)| subsets.iter().map(|subset| (*family, subset.lang)))
+        .collect();
+    if work.is_empty() {
+        return Err(nothing_applies(probes, configs));
+    }
+    prober.toolchains().ensure_named_are_used(&work)?;
+
+    let mut matrix = Matrix::default();
+    let mut names = ToolNames::default();
+    let mut teams = BTreeMap::new();
+    let mut missing_tools = Vec::new();
+    for (&family, subsets) in subsets.iter().filter(|(_, subsets)| !subsets.is_empty()) {
+        let is_named = configs
+            .iter()
+            .any(|config| config.target().family == family && config.origin == Origin::Named);
+        match family_teams(prober, family, subsets, is_named, &mut names)? {
+            Ok(found) => drop(teams.insert(family, found)),
+            Err(why) if is_named => return Err(Error::MissingTool(why)),
+            Err(why) => missing_tools.push(why),
+        }
+    }
+    if teams.is_empty() {
+        return Err(Error::MissingTool(missing_tools.join("\n")));
+    }
+    matrix.notes = missing_tools.iter().map(|why| first_line(why)).collect();
+
+    let teams_of = |config: &Config| teams.get(&config.target().family).into_iter().flatten();
+    let rows: Vec<(&Config, &Team)> = configs
+        .iter()
+        .flat_map(|config| teams_of(config).map(move |team| (config, team)))
+        .collect();
+    let done = AtomicUsize::new(0);
+    let answered = prober.pool().map(&rows, |&(config, team)| -> Result<_> {
+        let shares = prober.pool().map(&team.work, |(subset, name)| {
+            share(prober, config, team, subset, name, survey)
+        });
+        prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
+        Ok(row(
+            prober,
+            config,
+            team,
+            shares.into_iter().collect::<Result<_>>()?,
+        ))
+    });
+    prober.cache.trim();
+
+    let mut skipped: IndexMap<String, IndexSet<String>> = IndexMap::new();
+    for (answer, (config, _)) in answered.into_iter().zip(&rows) {
+        match answer? {
+            Ok(row) => matrix.configs.push(row),
+            Err(reason) => drop(
+                skipped
+                    .entry(reason)
+                    .or_default()
+                    .insert(config.target().name.clone()),
+            ),
+        }
+    }
+    matrix
+        .notes
+        .extend(skipped.into_iter().map(|(reason, targets)| {
+            format!("skipped {}: {reason}", Vec::from_iter(targets).join(", "))
+        }));
+    ensure_some_target_exists(prober, &matrix, configs)?;
+    matrix.toolchains = names
+        .0
+        .into_iter()
+        .map(|(name, tool)| (name.to_string(), tool.info(&prober.options)))
+        .collect();
+    matrix.probes = probes
+        .iter()
+        .filter_map(|probe| Some((probe.id.clone(), describe(probe, &rows)?)))
+        .collect();
+    Ok(matrix)
+}
+
+fn nothing_applies(probes: &[Arc<Probe>], configs: &[Config]) -> Error {
+    Error::Invalid(match (probes.first(), configs.first()) {
+        (Some(probe), Some(config)) => format!(
+            "`{}` is {} and does not apply to {config}",
+            probe.id, probe.lang
+        ),
+        (None, _) => "there are no probes".into(),
+        (_, None) => "there are no targets".into(),
+    })
+}
+
+/// A name that neither the database nor the toolchain knows, with nothing else asked for, is a typo.
+fn ensure_some_target_exists(prober: &Prober, matrix: &Matrix, configs: &[Config]) -> Result<()> {
+    if matrix.configs.is_empty() {
+        return Err(Error::NoVerdict(format!(
+            "no config is left: {}",
+            matrix.notes.join("; ")
+        )));
+    }
+    if matrix
+        .configs
+        .iter()
+        .all(|row| row.status == RowStatus::UnknownTarget)
+        && configs.iter().all(|config| !config.target().listed)
+    {
+        return Err(prober.target_database().unknown(&configs[0].target().name));
+    }
+    Ok(())
+}
+
+/// `None` for a probe that applies to no row.
+fn describe(probe: &Probe, rows: &[(&Config, &Team)]) -> Option<ProbeInfo> {
+    let configs = || {
+        rows.iter()
+            .map(|(config, _)| *config)
+            .filter(|config| probe.applies_to(config.target().family))
+    };
+    configs().next()?;
+    let snippets = probe
+        .variants()
+        .iter()
+        .enumerate()
+        .filter(|_| !probe.is_check)
+        .map(|(index, variant)| {
+            // A limit's text is shown as it was written, since no one value was the question.
+            let rendered = configs()
+                .filter(|_| probe.definition.limit.is_none())
+                .take(64)
+                .find_map(|config| probe.snippet(index, config, None).ok());
+            SnippetInfo {
+                variant: variant.name.clone(),
+                source: rendered
+                    .as_ref()
+                    .map_or(&*variant.source, |snippet| &snippet.source)
+                    .trim_end()
+                    .into(),
+            }
+        });
+    Some(ProbeInfo {
+        lang: probe.lang,
+        hash: probe.hash(),
+        doc: probe.doc.clone(),
+        link: probe.definition.link.clone(),
+        snippets: snippets.collect(),
+    })
+}

@@ -1,0 +1,169 @@
+//! One row of a matrix, from the share that each language adds.
+
+use super::cells::{self, Gap, Stop};
+use super::direct::Survey;
+use super::lowest::add_lowest_ptx;
+use super::teams::{Subset, Team};
+use super::{Prober, Session};
+use crate::target::Origin;
+use crate::toolchain::ConfigFault;
+use crate::{Cell, Config, Lang, Probe, Result, Row, RowStatus, Status};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// What one language adds to a row.
+#[derive(Default)]
+pub(super) struct Share {
+    pub cells: Vec<(Arc<str>, Arc<Cell>)>,
+    pub missing_facts: BTreeSet<String>,
+    pub notes: Vec<String>,
+    pub missing_library: Option<String>,
+    pub fault: Option<(ConfigFault, String)>,
+}
+
+pub(super) fn share(
+    prober: &Prober,
+    config: &Config,
+    team: &Team,
+    subset: &Subset,
+    tool_name: &Arc<str>,
+    survey: Option<&Survey>,
+) -> Result<Share> {
+    let mut session = Session::new(prober, &team.lineup, config, subset.lang)?;
+    let mut share = Share::default();
+    let answers = cells::answers(&mut session, config, &subset.probes).and_then(|mut answers| {
+        if prober.lowest_ptx && subset.lang == Lang::Ptx {
+            add_lowest_ptx(prober, &team.lineup, config, &subset.probes, &mut answers)?;
+        }
+        Ok(answers)
+    });
+    let answers = match answers {
+        Ok(answers) => answers,
+        Err(Stop::Probe(error)) => return Err(error),
+        Err(Stop::Config(fault)) => {
+            let why = session.describe(&fault);
+            let all = |status| {
+                let cell = |probe: &Arc<Probe>| {
+                    let has_errors = probe.is_check && status == Status::Unsupported;
+                    Ok(Cell {
+                        status,
+                        diagnostic: Some(why.as_str().into()),
+                        errors: Vec::from_iter(
+                            has_errors.then(|| crate::Diagnostic::new(why.as_str())),
+                        ),
+                        ..Cell::default()
+                    })
+                };
+                subset.probes.iter().map(cell).collect()
+            };
+            let answers = match fault {
+                ConfigFault::UnknownTarget(_) => Vec::new(),
+                // libNVVM has one PTX version, and that must not spoil a row about another.
+                ConfigFault::UnknownFlag(_)
+                    if config.swept || subset.lang != team.work[0].0.lang =>
+                {
+                    Vec::new()
+                }
+                ConfigFault::Refused(_) => all(Status::Unsupported),
+                _ => all(Status::Error),
+            };
+            share.fault = Some((fault, why));
+            answers
+        }
+    };
+    if let Some(survey) = survey.filter(|_| share.fault.is_none()) {
+        let findings = survey(&mut session)?;
+        share.cells.extend(findings.cells);
+        share.notes = findings.notes;
+    }
+    let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
+    for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {
+        match answer {
+            Err(Gap::Fact(fact)) => drop(share.missing_facts.insert(fact)),
+            Err(Gap::Library(why)) => share.missing_library = Some(why),
+            Ok(cell) => {
+                let cell = Cell {
+                    toolchain: other_tool.cloned(),
+                    ..cell
+                };
+                let mut distinct = distinct.lock().unwrap();
+                let shared = distinct.get(&cell).cloned().unwrap_or_else(|| {
+                    let cell = Arc::new(cell);
+                    distinct.insert(cell.clone());
+                    cell
+                });
+                share.cells.push((probe.id.clone(), shared));
+            }
+        }
+    }
+    Ok(share)
+}
+
+/// The row, or the reason to leave it out.
+pub(super) fn row(
+    prober: &Prober,
+    config: &Config,
+    team: &Team,
+    shares: Vec<Share>,
+) -> Result<Row, String> {
+    let target = config.target();
+    let mut row = Row {
+        name: config.name(),
+        target: target.name.clone(),
+        family: target.family,
+        flags: config.flags().clone(),
+        toolchain: team.work[0].1.to_string(),
+        notes: team.notes.clone(),
+        ..Row::default()
+    };
+    let (mut cells, mut missing_facts, mut unknown) = (Vec::new(), BTreeSet::new(), Vec::new());
+    for (share, (subset, _)) in shares.into_iter().zip(&team.work) {
+        match share.fault {
+            Some((fault, why)) if share.cells.is_empty() => {
+                row.notes.push(format!("no {} cells: {why}", subset.lang));
+                unknown.push((fault, why));
+            }
+            Some((ConfigFault::UnknownFlag(_) | ConfigFault::Broken(_), why)) => {
+                row.status = RowStatus::Error;
+                row.diagnostic.get_or_insert(why);
+            }
+            _ => {}
+        }
+        row.notes.extend(share.notes);
+        cells.extend(share.cells);
+        missing_facts.extend(share.missing_facts);
+        row.notes.extend(
+            share
+                .missing_library
+                .map(|why| format!("some {} probes have no cell: {why}", subset.lang)),
+        );
+    }
+    if unknown.len() == team.work.len() {
+        return match unknown.swap_remove(0) {
+            (ConfigFault::UnknownTarget(why), _) if config.origin != Origin::Pattern => {
+                let nearest = if target.listed {
+                    Vec::new()
+                } else {
+                    crate::error::nearest(&target.name, prober.target_database().names())
+                };
+                let diagnostic = Some(why + &crate::error::did_you_mean(&nearest));
+                Ok(Row {
+                    status: RowStatus::UnknownTarget,
+                    diagnostic,
+                    notes: Vec::new(),
+                    ..row
+                })
+            }
+            (ConfigFault::UnknownTarget(_), _) => Err(format!("unknown to {}", row.toolchain)),
+            (_, why) => Err(format!("some flags, as {why}")),
+        };
+    }
+    if !missing_facts.is_empty() {
+        row.notes.push(format!(
+            "some probes need target facts that are not recorded: {}",
+            Vec::from_iter(missing_facts).join(", ")
+        ));
+    }
+    row.results = cells.into_iter().collect();
+    Ok(row)
+}

@@ -1,0 +1,112 @@
+//! Which probes each family is asked, and by which tools.
+
+use super::Prober;
+use crate::toolchain::Tool;
+use crate::toolchain::discovery::Lineup;
+use crate::{Cell, Family, Lang, Probe, Result};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+/// One family's probes in one language.
+pub(super) struct Subset {
+    pub lang: Lang,
+    pub probes: Vec<Arc<Probe>>,
+    /// Each probe's distinct cells, so that rows share them.
+    pub cells: Vec<Mutex<HashSet<Arc<Cell>>>>,
+}
+
+/// The tools behind one row of each config in a family.
+pub(super) struct Team<'a> {
+    pub lineup: Lineup<'a>,
+    /// Each language with its tool's name. The main language comes first, and names the row.
+    pub work: Vec<(&'a Subset, Arc<str>)>,
+    pub notes: Vec<String>,
+}
+
+pub(super) fn subsets(probes: &[Arc<Probe>], family: Family) -> Vec<Subset> {
+    let mut by_lang: BTreeMap<(bool, Lang), Vec<Arc<Probe>>> = BTreeMap::new();
+    for probe in probes.iter().filter(|probe| probe.applies_to(family)) {
+        by_lang
+            .entry((probe.lang != family.main_lang(), probe.lang))
+            .or_default()
+            .push(probe.clone());
+    }
+    by_lang
+        .into_iter()
+        .map(|((_, lang), probes)| Subset {
+            lang,
+            cells: probes.iter().map(|_| Mutex::default()).collect(),
+            probes,
+        })
+        .collect()
+}
+
+pub(super) fn first_line(text: &str) -> String {
+    text.lines().next().unwrap_or_default().into()
+}
+
+/// Names for the tools in a matrix. Two builds with the same version get different ones.
+#[derive(Default)]
+pub(super) struct ToolNames(pub BTreeMap<Arc<str>, Arc<Tool>>);
+
+impl ToolNames {
+    fn name(&mut self, tool: &Arc<Tool>) -> Arc<str> {
+        let mut names = (1..)
+            .map(|copy| {
+                if copy == 1 {
+                    tool.name()
+                } else {
+                    format!("{}#{copy}", tool.name())
+                }
+            })
+            .map(Arc::<str>::from);
+        let name = names
+            .find(|name| {
+                self.0
+                    .get(name)
+                    .is_none_or(|other| other.identity == tool.identity)
+            })
+            .expect("the numbers do not run out");
+        self.0.insert(name.clone(), tool.clone());
+        name
+    }
+}
+
+/// The inner error says why the family cannot be probed at all.
+pub(super) fn family_teams<'a>(
+    prober: &'a Prober,
+    family: Family,
+    subsets: &'a [Subset],
+    is_named: bool,
+    names: &mut ToolNames,
+) -> Result<Result<Vec<Team<'a>>, String>> {
+    let langs: Vec<Lang> = subsets.iter().map(|subset| subset.lang).collect();
+    let mut teams = Vec::new();
+    for lineup in prober.toolchains().lineups(family, &langs)? {
+        let (mut work, mut missing) = (Vec::new(), Vec::new());
+        for subset in subsets {
+            match lineup.tool(subset.lang) {
+                // Nobody asked for this family, and without its main tool its rows would be mostly holes.
+                Err(why) if !is_named && subset.lang == family.main_lang() => return Ok(Err(why)),
+                Err(why) => missing.push(why),
+                Ok(tool) => work.push((subset, names.name(&tool))),
+            }
+        }
+        // A second opinion decides cells too, so the matrix records whose it was.
+        for confirmer in work
+            .iter()
+            .filter_map(|(subset, _)| lineup.confirmer(subset.lang)?)
+        {
+            names.name(&confirmer);
+        }
+        if work.is_empty() {
+            return Ok(Err(missing.swap_remove(0)));
+        }
+        teams.push(Team {
+            lineup,
+            work,
+            notes: missing.iter().map(|why| first_line(why)).collect(),
+        });
+    }
+    Ok(Ok(teams))
+}
