@@ -316,3 +316,19 @@ fn rustc_takes_code_that_ends_at_an_odd_offset() {
             .unwrap()
     );
 }
+
+#[test]
+fn one_bad_descriptor_line_is_one_error() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", ".amdhsa_kernel k\n.amdhsa_ieee_mode 1\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n.nonsense\n");
+    let matrix = sandbox
+        .run("check k.s -t gfx1201 --toolchain rustc --format json")
+        .exits(1)
+        .matrix();
+    let lines: Vec<_> = matrix.configs[0].results["k.s"]
+        .errors
+        .iter()
+        .map(|error| error.line)
+        .collect();
+    assert_eq!(lines, [Some(2), Some(6)]);
+}

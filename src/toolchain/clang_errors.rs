@@ -1,5 +1,6 @@
 //! Reads what clang says when it compiles.
 
+use super::llvm_log::place_of;
 use super::{Blame, ConfigFault, Job, Run, llvm, llvm_ir};
 use crate::Diagnostic;
 use crate::lang::device_c::kernel_in;
@@ -92,9 +93,7 @@ fn refused_argument(job: &Job, stderr: &str) -> Option<String> {
 
 /// The lines before any that is about the input.
 fn unplaced(stderr: &str) -> impl Iterator<Item = &str> {
-    stderr
-        .lines()
-        .take_while(|line| llvm::place_of(line).is_none())
+    stderr.lines().take_while(|line| place_of(line).is_none())
 }
 
 fn message_of(line: &str) -> &str {
@@ -135,7 +134,7 @@ fn errors(stderr: &str) -> Option<Vec<Blame>> {
         .lines()
         .take_while(|line| !line.contains("error in backend: "))
     {
-        if let Some((place, rest)) = llvm::place_of(line) {
+        if let Some((place, rest)) = place_of(line) {
             let message = rest
                 .strip_prefix("error: ")
                 .or(rest.strip_prefix("fatal error: "));

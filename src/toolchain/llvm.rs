@@ -1,6 +1,7 @@
-//! What LLVM's tools have in common: where they live, their AMD features, and their diagnostics.
+//! What LLVM's tools have in common: where they live, their AMD features, and what a run came to.
 
 use super::discovery::{Place, Sighting, subfolders};
+use super::llvm_log::{assembler_errors, place_of};
 use super::{Blame, ConfigFault, Job, Output, Run};
 use crate::sys::Finished;
 use crate::{Config, Diagnostic, Family};
@@ -155,76 +156,6 @@ pub(crate) fn config_fault(job: &Job, stderr: &str) -> Option<ConfigFault> {
                     .then(|| ConfigFault::UnknownFlag(message()))
             }
         })
-}
-
-/// Splits `file:line:column: rest`.
-pub(super) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
-    let (place, _) = [": error: ", ": fatal error: ", ": warning: ", ": note: "]
-        .iter()
-        .filter_map(|severity| line.split_once(severity))
-        .min_by_key(|(place, _)| place.len())?;
-    let rest = &line[place.len() + 2..];
-    if place == "<unknown>:0" {
-        return Some((Diagnostic::default(), rest));
-    }
-    let mut parts = place.rsplitn(3, ':');
-    let (column, number, file) = (
-        parts.next()?.parse().ok()?,
-        parts.next()?.parse().ok()?,
-        parts.next()?,
-    );
-    let file = (!["<stdin>", "<inline asm>", "-"].contains(&file)).then(|| file.to_owned());
-    Some((
-        Diagnostic {
-            file,
-            line: Some(number),
-            column: Some(column),
-            message: String::new(),
-        },
-        rest,
-    ))
-}
-
-/// The errors that LLVM's assembler found in its input. One inside a macro is placed where the
-/// outermost macro was invoked.
-pub(crate) fn assembler_errors(stderr: &str) -> Vec<Diagnostic> {
-    let mut errors: Vec<Diagnostic> = Vec::new();
-    let mut follows_error = false;
-    let mut lines = stderr.lines().peekable();
-    while let Some(line) = lines.next() {
-        let Some((place, rest)) = place_of(line) else {
-            continue;
-        };
-        if let Some(message) = rest
-            .strip_prefix("error: ")
-            .or(rest.strip_prefix("fatal error: "))
-        {
-            errors.push(Diagnostic {
-                message: message.into(),
-                ..place.clone()
-            });
-            follows_error = true;
-        } else if rest == "note: while in macro instantiation" {
-            if let Some(error) = errors.last_mut().filter(|_| follows_error) {
-                *error = Diagnostic {
-                    message: std::mem::take(&mut error.message),
-                    ..place.clone()
-                };
-            }
-        } else if rest.starts_with("warning: ") {
-            follows_error = false;
-        }
-        // The echo of the source line could itself look like a diagnostic.
-        let mut ahead = lines.clone();
-        if place.line.is_some()
-            && ahead
-                .nth(1)
-                .is_some_and(|marks| marks.trim_start_matches([' ', '~']).starts_with('^'))
-        {
-            lines = ahead;
-        }
-    }
-    errors
 }
 
 /// What a run of LLVM's assembler came to. `output` is called only if it accepted the input.

@@ -13,6 +13,7 @@ pub(crate) mod llc;
 mod lld;
 pub(crate) mod llvm;
 pub(crate) mod llvm_ir;
+mod llvm_log;
 pub(crate) mod llvm_mc;
 pub(crate) mod mlir_opt;
 pub(crate) mod nvptx;
