@@ -168,8 +168,10 @@ impl Translator<'_> {
         if self.eat("[:<:]]") {
             return Ok(r"(?:\b{start})".into());
         }
-        if self.eat("[:>:]]$") {
-            return Err("has `$` after the end of a word, which FileCheck never matches".into());
+        if self.eat("[:>:]]$") || self.eat("[:>:]][[:>:]]") {
+            return Err(
+                "has an anchor after the end of a word, which FileCheck never matches".into(),
+            );
         }
         if self.eat("[:>:]]") {
             return Ok(r"(?:\b{end})".into());

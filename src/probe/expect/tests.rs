@@ -75,6 +75,7 @@ fn faults_are_refused_with_their_cause() {
         ("{{a{2}}}", "(x{2})"),
         ("{{(a{3,2})}}", "bad count"),
         ("{{a[[:>:]]$}}", "never matches"),
+        ("{{a[[:>:]][[:>:]]}}", "never matches"),
         ("{{(a}}", "no `)`"),
         ("{{[a}}", "no `]`"),
         ("{{[[:word:]]}}", "unknown character class"),
