@@ -2,7 +2,9 @@
 
 use super::clang::{amd_flags, true16_feature};
 use super::{Fit, Job, Output, Run, Want, clang_errors, llvm, nvptx, spirv};
-use crate::lang::device_c::{can_split, is_batch, may_hold_assembly, undefined_symbol};
+use crate::lang::device_c::{
+    ONLY_ASSEMBLY, can_split, is_batch, may_hold_assembly, undefined_symbol,
+};
 use crate::sys::Command;
 use crate::{Family, Lang};
 use std::path::Path;
@@ -167,11 +169,13 @@ fn amd(
         ));
     }
     check_listing(input, &text)?;
-    // Inline assembly is copied to a listing unread. Only an object shows its errors.
-    let wants_object = job.want == Want::Object || may_hold_assembly(input);
-    let object = if wants_object {
+    let object = if job.want == Want::Object {
         compile(&EMIT_OBJECT)?
     } else {
+        // Inline assembly is copied to a listing unread. Only an object shows its errors.
+        if may_hold_assembly(input) {
+            compile(&[&EMIT_OBJECT[..], &["-D", ONLY_ASSEMBLY]].concat())?;
+        }
         Vec::new()
     };
     Ok(Run::Accepted(Output {

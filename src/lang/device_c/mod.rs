@@ -13,6 +13,9 @@ use crate::{Family, Lang};
 use simple::{KERNEL, Simple};
 use std::borrow::Cow;
 
+/// Defining this leaves out the kernels of a batch that have no inline assembly.
+pub(crate) const ONLY_ASSEMBLY: &str = "__asmcaps_only_inline";
+
 /// Arguments that start so can bring in macros or declarations, or put line numbers in the output.
 const UNSHAREABLE_ARGUMENTS: [&str; 9] = [
     "-D", "-i", "-g", "-X", "-Wp", "@", "--config", "--def", "--in",
@@ -75,6 +78,12 @@ impl Language for DeviceC {
             let names = Simple::parse(job.lang, source)
                 .map(|simple| simple.names)
                 .unwrap_or_default();
+            let condition = if may_hold_assembly(source) {
+                "1".into()
+            } else {
+                format!("!defined({ONLY_ASSEMBLY})")
+            };
+            joined.push_own(&format!("#if {condition}"));
             for name in &names {
                 joined.push_own(&format!("#define {name} {}", simple::renamed(name, index)));
             }
@@ -85,6 +94,7 @@ impl Language for DeviceC {
             for name in &names {
                 joined.push_own(&format!("#undef {name}"));
             }
+            joined.push_own("#endif");
         }
         joined.push_own(close);
         joined
