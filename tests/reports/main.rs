@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod formats;
 mod page;
+mod published;
 
 use asmcaps::Matrix;
 use serde_json::{Value, json};
