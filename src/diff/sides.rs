@@ -218,7 +218,7 @@ fn where_tools_differ(
                     prober
                         .tool(probe.lang, family)
                         .ok()
-                        .map(|tool| tool.identity)
+                        .map(|tool| tool.identity())
                 });
                 before != after
             })

@@ -50,7 +50,7 @@ impl Prober {
         self.toolchains()
             .used()
             .iter()
-            .flat_map(|tool| tool.files.iter().cloned())
+            .flat_map(|tool| tool.files())
             .collect()
     }
 }

@@ -196,7 +196,7 @@ impl Prober {
                 .iter()
                 .filter_map(|lineup| lineup.tool(family.main_lang()).ok());
             tools
-                .filter_map(|tool| tool.chips(family, self.options.timeout))
+                .filter_map(|tool| tool.chips(family))
                 .flatten()
                 .collect()
         })
@@ -305,7 +305,7 @@ impl Prober {
                 .hung
                 .lock()
                 .unwrap()
-                .insert(tool.identity, fault.clone());
+                .insert(tool.identity(), fault.clone());
         }
         fault
     }
@@ -315,7 +315,7 @@ impl Prober {
             .hung
             .lock()
             .unwrap()
-            .get(&tool.identity)
+            .get(&tool.identity())
             .cloned()
             .map_or(Ok(()), Err)
     }

@@ -30,10 +30,10 @@ impl Session<'_> {
     pub(super) fn cache_key(&self) -> u128 {
         let options = &self.prober.options;
         let tools = (
-            self.tool.identity,
+            self.tool.identity(),
             self.confirmer
                 .as_ref()
-                .map(|tool| tool.as_ref().map(|tool| tool.identity)),
+                .map(|tool| tool.as_ref().map(|tool| tool.identity())),
         );
         let target = self.config.target();
         let arguments = (

@@ -64,7 +64,7 @@ impl ToolNames {
             .find(|name| {
                 self.0
                     .get(name)
-                    .is_none_or(|other| other.identity == tool.identity)
+                    .is_none_or(|other| other.identity() == tool.identity())
             })
             .expect("the numbers do not run out");
         self.0.insert(name.clone(), tool.clone());

@@ -14,7 +14,7 @@ type Sightings<'a> = BTreeMap<(&'a str, Form), Vec<&'a str>>;
 
 pub(super) fn take(session: &Session) -> Result<Findings> {
     let tool = disassembler::find(session)?;
-    session.remember(("census", tool.identity, sweep::FORMATS), || {
+    session.remember(("census", tool.identity(), sweep::FORMATS), || {
         let disassembly = disassembler::run(session, &tool, &sweep::candidates())?;
         let examples = first_accepted(session, sightings(&disassembly.text))?;
         let crashes = (disassembly.crashes > 0).then(|| {

@@ -55,7 +55,7 @@ fn installed_with(tool: &Tool) -> impl Iterator<Item = PathBuf> {
     };
     program
         .into_iter()
-        .chain(tool.loads.iter().filter(is_llvm).cloned())
+        .chain(tool.loads().filter(is_llvm).cloned())
 }
 
 /// What a disassembler made of the sweep.
@@ -68,7 +68,7 @@ pub(super) struct Disassembly {
 pub(super) fn run(session: &Session, tool: &Tool, candidates: &[Vec<u32>]) -> Result<Disassembly> {
     // The user's arguments are for the assembler.
     let mut options: ToolOptions = session.prober.options.clone();
-    if tool.identity != session.tool.identity {
+    if tool.identity() != session.tool.identity() {
         options.args.clear();
     }
     let sweep = Sweep {

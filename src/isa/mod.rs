@@ -50,7 +50,7 @@ impl Prober {
         let globs: Vec<WildMatch> = only.iter().map(|glob| WildMatch::new(glob)).collect();
         let is_selected =
             |name: &str| globs.is_empty() || globs.iter().any(|glob| glob.matches(name));
-        let row_key = |session: &Session| (session.config.name(), session.tool.identity);
+        let row_key = |session: &Session| (session.config.name(), session.tool.identity());
         let taken = Mutex::new(HashMap::new());
         let first = self.instructions(&[], configs, &|session| {
             let mut findings = census::take(session)?;

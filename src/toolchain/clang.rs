@@ -1,9 +1,10 @@
 //! clang, under any file name, and its assembler.
 
-use super::discovery::{Sighting, files_named_in};
+use super::discovery::{Sighting, files_in, files_named_in, subfolders};
 use super::{Backend, Fit, Job, Kind, Output, Run, Tool, Want, clang_compile, llvm, nvptx, spirv};
 use crate::sys::Command;
 use crate::{Config, Family, Lang};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -46,22 +47,31 @@ impl Kind for Clang {
             String::new()
         };
         let said = sighting.banner.lines().chain(plan.lines());
-        let folders = said.filter_map(|line| {
+        let folders = said.clone().filter_map(|line| {
             line.strip_prefix("InstalledDir: ").or(line
                 .split_once(" configuration file directory: ")
                 .map(|(_, folder)| folder))
         });
-        let folders = folders.map(PathBuf::from).chain(
-            [&sighting.path, &sighting.real_path]
-                .into_iter()
-                .filter_map(|path| path.parent().map(Into::into)),
-        );
-        let configs = folders
-            .flat_map(|folder| super::discovery::files_in(&folder, |name| name.ends_with(".cfg")));
-        let named = plan
-            .lines()
+        let named = said
             .filter_map(|line| line.strip_prefix("Configuration file: "))
             .map(PathBuf::from);
+        // Without `-v` it does not say which system folders it was built with, so these are the usual ones.
+        let system =
+            std::iter::once("/etc/clang".into()).chain(subfolders(Path::new("/etc/clang"), ""));
+        let user = std::env::home_dir().map(|home| home.join(".config/clang"));
+        let beside = named
+            .clone()
+            .chain([sighting.real_path.clone()])
+            .filter_map(|file| file.parent().map(PathBuf::from));
+        let folders: BTreeSet<PathBuf> = folders
+            .map(PathBuf::from)
+            .chain(beside)
+            .chain(system)
+            .chain(user)
+            .collect();
+        let configs = folders
+            .iter()
+            .flat_map(|folder| files_in(folder, |name| name.ends_with(".cfg")));
         let configs: Vec<String> = configs
             .chain(named)
             .map(|path| path.display().to_string())

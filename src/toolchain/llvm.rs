@@ -132,7 +132,7 @@ pub(crate) fn config_fault(job: &Job, stderr: &str) -> Option<ConfigFault> {
                 // Either the chip or its feature: the list of chips tells which.
                 let knows_chip = job
                     .tool
-                    .chips(Family::Amdgpu, job.options.timeout)
+                    .chips(Family::Amdgpu)
                     .is_some_and(|chips| chips.contains(name));
                 Some(if knows_chip {
                     ConfigFault::UnknownFlag(message())

@@ -20,13 +20,15 @@ pub(crate) mod nvptx;
 mod ptxas;
 pub(crate) mod rustc;
 pub(crate) mod spirv;
+mod tool;
 
 pub(crate) use job::{Blame, ConfigFault, Job, Output, Run, ToolOptions, Want};
 
 use crate::sys::{Command, Finished};
 pub(crate) use lld::loadable;
+pub use tool::Tool;
 
-use crate::{Family, Lang, ToolInfo};
+use crate::{Family, Lang};
 use discovery::{Place, Sighting};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -152,92 +154,14 @@ pub(crate) trait Backend: Any + Send + Sync {
     }
 
     /// The newest PTX version that it knows. `tool` is the one that this back end belongs to.
-    fn newest_ptx(&self, tool: &Tool, timeout: Duration) -> Option<String> {
-        tool.details(timeout).ok()?.get(nvptx::NEWEST_PTX).cloned()
+    fn newest_ptx(&self, tool: &Tool, _timeout: Duration) -> Option<String> {
+        tool.details().ok()?.get(nvptx::NEWEST_PTX).cloned()
     }
 
     /// The second opinion on another tool's output. An object or text that it returns replaces
     /// the first.
     fn confirm(&self, _job: &Job, _output: &Output) -> Run {
         Run::Failed("this tool confirms nothing".into())
-    }
-}
-
-/// A tool that was found and identified.
-pub struct Tool {
-    pub(crate) kind: &'static dyn Kind,
-    pub(crate) backend: Box<dyn Backend>,
-    path: PathBuf,
-    version: String,
-    /// Changes whenever the tool could answer differently.
-    pub(crate) identity: u128,
-    /// The files that it loads when it starts.
-    pub(crate) loads: Vec<PathBuf>,
-    /// What a build system should watch to notice a change in it.
-    pub(crate) files: Vec<PathBuf>,
-    cache: crate::engine::Cache,
-    details: std::sync::OnceLock<Result<BTreeMap<String, String>, String>>,
-}
-
-impl Tool {
-    /// Its kind and version, such as `clang-22.1.8`.
-    pub fn name(&self) -> String {
-        format!("{}-{}", self.kind.name(), self.version)
-    }
-
-    /// The file that is run or loaded, as it was named.
-    pub fn path(&self) -> &Path {
-        &self.path
-    }
-
-    pub(crate) fn major(&self) -> u32 {
-        version_numbers(&self.version).first().copied().unwrap_or(0)
-    }
-
-    pub(crate) fn fit(&self, lang: Lang, family: Family) -> Option<Fit> {
-        self.kind.fit(lang, family, self.major())
-    }
-
-    /// See [`Backend::chips`].
-    pub(crate) fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
-        self.cache
-            .remember(&("chips", self.identity, family), || {
-                self.backend.chips(family, timeout).ok_or(())
-            })
-            .ok()
-    }
-
-    /// See [`Backend::details`].
-    pub(crate) fn details(&self, timeout: Duration) -> Result<&BTreeMap<String, String>, &String> {
-        self.details
-            .get_or_init(|| {
-                let key = ("details", self.identity);
-                // A tool with nothing to say has not been run, and may yet prove to be broken.
-                let store = |details: &BTreeMap<_, _>| {
-                    if !details.is_empty() {
-                        self.cache.write(&key, details)
-                    }
-                };
-                self.cache
-                    .read(&key)
-                    .map_or_else(|| self.backend.details(timeout).inspect(store), Ok)
-            })
-            .as_ref()
-    }
-
-    pub(crate) fn info(&self, options: &ToolOptions) -> ToolInfo {
-        ToolInfo {
-            kind: self.kind.name().into(),
-            version: self.version.clone(),
-            args: options.args.clone(),
-            details: self.details(options.timeout).cloned().unwrap_or_default(),
-        }
-    }
-}
-
-impl std::fmt::Debug for Tool {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} at {}", self.name(), self.path.display())
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) struct Ptx;
 
 /// The version that the config names, or else the newest that the tool knows.
 pub(crate) fn version<'a>(job: &Job<'a>) -> Result<&'a str, &'a String> {
-    let newest = || Ok(job.tool.details(job.options.timeout)?[NEWEST_PTX].as_str());
+    let newest = || Ok(job.tool.details()?[NEWEST_PTX].as_str());
     job.config.chosen("ptx").map_or_else(newest, Ok)
 }
 

@@ -2,7 +2,7 @@
 
 use crate::engine::Cache;
 use crate::sys::{Command, Stamp};
-use crate::toolchain::{KINDS, Tool, rustc, version_numbers};
+use crate::toolchain::{KINDS, Tool, rustc};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -20,6 +20,7 @@ pub(crate) struct Sighting {
     pub real_path: PathBuf,
     /// Its `--version` and, if that was not enough, the start of its `--help`.
     pub banner: String,
+    pub stamp: Stamp,
     /// Whether it starts another program. What it reaches is then found out anew in every run.
     pub is_wrapper: bool,
     /// Every file that the loader used or tried on its behalf.
@@ -32,6 +33,13 @@ impl Sighting {
         [&self.path, &self.real_path]
             .into_iter()
             .filter_map(|path| Some(path.file_name()?.to_string_lossy()))
+    }
+
+    /// The files that it loads when it starts.
+    pub(crate) fn loads(&self) -> impl Iterator<Item = (&PathBuf, &Stamp)> {
+        self.loaded
+            .iter()
+            .filter(|(_, stamp)| **stamp != Stamp::default())
     }
 
     fn is_current(&self) -> bool {
@@ -69,46 +77,7 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
     if is_new && !sighting.is_wrapper {
         cache.write(&key, &sighting);
     }
-    let present: Vec<_> = sighting
-        .loaded
-        .iter()
-        .filter(|(_, stamp)| **stamp != Stamp::default())
-        .collect();
-    let identity = crate::text::digest(&(
-        path,
-        Stamp::of(path),
-        &sighting.banner,
-        &present,
-        kind.extra_identity(&sighting, timeout),
-    ));
-    let backend = kind.open(
-        path,
-        version_numbers(&version).first().copied().unwrap_or(0),
-    );
-    // A package keeps its files' old modification times, so only their folder shows an upgrade.
-    let folder = real_path
-        .parent()
-        .filter(|_| !sighting.is_wrapper)
-        .map(PathBuf::from);
-    let parts = sighting.loaded.keys().filter(|file| {
-        file.file_name().is_some_and(|name| {
-            ["LLVM", "clang", "llvm"]
-                .iter()
-                .any(|part| name.to_string_lossy().contains(part))
-        }) && file.is_file()
-    });
-    let files = parts.cloned().chain([path.into()]).chain(folder).collect();
-    Ok(Tool {
-        files,
-        kind,
-        backend,
-        path: path.into(),
-        version,
-        identity,
-        loads: present.into_iter().map(|(file, _)| file.clone()).collect(),
-        cache: cache.clone(),
-        details: Default::default(),
-    })
+    Ok(Tool::new(kind, sighting, version, cache.clone(), timeout))
 }
 
 fn sight(path: &Path, real_path: &Path, timeout: Duration) -> Result<Sighting, String> {
@@ -118,6 +87,7 @@ fn sight(path: &Path, real_path: &Path, timeout: Duration) -> Result<Sighting, S
         path: path.into(),
         real_path: real_path.into(),
         banner,
+        stamp: Stamp::of(path),
         is_wrapper,
         loaded,
     };

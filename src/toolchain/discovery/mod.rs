@@ -341,10 +341,7 @@ impl Toolchains {
                     candidate.path.display()
                 )
             })?;
-            if tool
-                .chips(family, self.timeout)
-                .is_none_or(|chips| !chips.is_empty())
-            {
+            if tool.chips(family).is_none_or(|chips| !chips.is_empty()) {
                 return Ok(tool.clone());
             }
         }

@@ -155,7 +155,7 @@ fn options(job: &Job) -> Vec<String> {
     // Older releases lack the option, and write their newest version.
     let newest = job
         .tool
-        .details(job.options.timeout)
+        .details()
         .ok()
         .and_then(|details| details.get(nvptx::NEWEST_PTX));
     let version = config
