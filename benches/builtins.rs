@@ -1,9 +1,11 @@
 //! The HIP and OpenCL catalogue on the current AMD targets, cold, against one clang process for
 //! each cell in series.
 
+mod common;
+
 use asmcaps::{Cache, Catalogue, Flags, Lang, Matrix, Prober, Row, Sweep};
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use std::time::{Duration, Instant};
+use common::{print_ratio, seconds};
+use criterion::{Criterion, criterion_group, criterion_main};
 
 const CLANG: &str = "clang-22";
 /// The baseline runs one cell in this many. It is prime, so each config gives different probes.
@@ -60,40 +62,19 @@ fn builtins(criterion: &mut Criterion) {
         }
     };
 
-    // The ratio is taken from the fastest run of each side.
-    let mut fastest = [Duration::MAX; 2];
-    let mut group = criterion.benchmark_group("builtins");
-    group
-        .sample_size(10)
-        .sampling_mode(SamplingMode::Flat)
-        .warm_up_time(Duration::from_millis(1));
-    let sides: [(&str, usize, &dyn Fn()); 2] = [
-        ("asmcaps, cold", all.len(), &|| drop(whole())),
-        ("one clang a cell, sampled", sample.len(), &in_series),
-    ];
-    for ((name, cells, work), fastest) in sides.into_iter().zip(&mut fastest) {
-        group.throughput(Throughput::Elements(cells as u64));
-        group.bench_function(name, |bencher| {
-            bencher.iter(|| {
-                let start = Instant::now();
-                work();
-                *fastest = start.elapsed().min(*fastest);
-            });
-        });
-    }
-    group.finish();
-
-    if !fastest.contains(&Duration::MAX) {
-        let ours = fastest[0].as_secs_f64();
-        let baseline = fastest[1].as_secs_f64() * all.len() as f64 / sample.len() as f64;
-        println!(
-            "{} cells on {} configs: {ours:.1} s, against {baseline:.0} s in series (from {} cells): {:.1} times faster",
-            all.len(),
-            configs.len(),
-            sample.len(),
-            baseline / ours
-        );
-    }
+    let ours = seconds(criterion, "builtins", "the catalogue, cold", whole);
+    let sampled = seconds(
+        criterion,
+        "builtins",
+        "one clang a cell, sampled",
+        in_series,
+    );
+    let what = format!("one clang a cell to the catalogue, {} cells", all.len());
+    print_ratio(
+        &what,
+        sampled * all.len() as f64 / sample.len() as f64,
+        ours,
+    );
 }
 
 criterion_group!(benches, builtins);

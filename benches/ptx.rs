@@ -1,9 +1,11 @@
 //! The PTX catalogue on every target, cold, against one ptxas process for each cell in series.
 
+mod common;
+
 use asmcaps::{Cache, Catalogue, Config, Flags, Lang, Matrix, Prober};
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use common::{print_ratio, seconds};
+use criterion::{Criterion, criterion_group, criterion_main};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 /// The baseline runs one cell in this many. It is prime, so each target gives different probes.
 const SAMPLE_STEP: usize = 37;
@@ -69,40 +71,14 @@ fn ptx(criterion: &mut Criterion) {
         });
     let sample: Vec<_> = sample.collect();
 
-    let mut group = criterion.benchmark_group("ptx");
-    group
-        .sampling_mode(SamplingMode::Flat)
-        .sample_size(10)
-        .measurement_time(Duration::from_secs(40));
-    // The mean seconds for a cell, or NaN if a filter left the benchmark out.
-    let mut measure = |name, cells: usize, work: &dyn Fn()| {
-        let (mut total, mut runs) = (Duration::ZERO, 0);
-        group
-            .throughput(Throughput::Elements(cells as u64))
-            .bench_function(name, |bencher| {
-                bencher.iter(|| {
-                    let start = Instant::now();
-                    work();
-                    total += start.elapsed();
-                    runs += 1;
-                })
-            });
-        total.as_secs_f64() / (runs * cells) as f64
-    };
-    let batched = measure("catalogue_cold", cells, &|| {
-        drop(cold().probe(&catalogue, &configs).unwrap())
+    let ours = seconds(criterion, "ptx", "the catalogue, cold", || {
+        cold().probe(&catalogue, &configs).unwrap()
     });
-    let in_series = measure("one_process_a_cell", sample.len(), &|| {
+    let sampled = seconds(criterion, "ptx", "one ptxas a cell, sampled", || {
         run_in_series(ptxas.path(), &sample)
     });
-    group.finish();
-    let speedup = in_series / batched;
-    if speedup.is_finite() {
-        println!(
-            "ptx: {cells} cells, {speedup:.1} times as fast as one process a cell (sampled on {})",
-            sample.len()
-        );
-    }
+    let what = format!("one ptxas a cell to the catalogue, {cells} cells");
+    print_ratio(&what, sampled * cells as f64 / sample.len() as f64, ours);
 }
 
 criterion_group!(benches, ptx);

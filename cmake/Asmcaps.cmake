@@ -165,6 +165,7 @@ function(asmcaps_add_kernel name template)
       break()
     endif()
     string(JSON config GET "${output}" outputs ${index} config)
+    string(JSON exact GET "${output}" outputs ${index} exact)
     string(JSON ending GET "${output}" outputs ${index} ending)
     string(JSON why GET "${output}" outputs ${index} unsupported)
     if(NOT why STREQUAL "" AND arg_OPTIONAL)
@@ -180,7 +181,7 @@ function(asmcaps_add_kernel name template)
     add_custom_command(
       OUTPUT "${file}"
       COMMAND "${CMAKE_COMMAND}" -E env "ASMCAPS_CACHE_DIR=${CMAKE_BINARY_DIR}/asmcaps-cache"
-              "${ASMCAPS_EXECUTABLE}" gen "${template}" --target "${config}" ${object} -o "${file}"
+              "${ASMCAPS_EXECUTABLE}" gen "${template}" --target "${exact}" ${object} -o "${file}"
               ${arg_SET} ${options}
       DEPENDS "${ASMCAPS_EXECUTABLE}" ${inputs}
       WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"

@@ -1,7 +1,7 @@
 //! Faults in probe files that only the toolchain's answers can show.
 
-use crate::probe::{duplicates, read_path};
-use crate::{Catalogue, Cell, Config, Error, Matrix, Probe, Prober, Result, Status};
+use crate::probe::{Unasked, duplicates, read_path};
+use crate::{Catalogue, Cell, Config, Error, Matrix, Probe, Prober, Result, Row, Status};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -47,6 +47,8 @@ impl Prober {
         }
 
         let mut matrix = self.probe(&catalogue, configs)?;
+        // A named target that went unasked might be the one that accepts a probe.
+        matrix.configs.iter().try_for_each(Row::ensure_ok)?;
         // What the given flags never reach gets a second chance with each other flag value.
         let doubtful = catalogue
             .probes()
@@ -73,6 +75,11 @@ impl Prober {
         let mut checked = 0;
         for probe in catalogue.probes() {
             checked += usize::from(cells(&probe, &matrix).next().is_some());
+            findings.extend(
+                unknown_fact(&probe, configs).map(|fact| {
+                    probe.fault(format!("it reads `target.{fact}`, which no target has"))
+                }),
+            );
             findings.extend(
                 faults(&probe, &matrix)
                     .into_iter()
@@ -107,6 +114,12 @@ impl Prober {
             .chain(&matrix.notes)
             .cloned()
             .collect();
+        if checked == 0 && findings.is_empty() {
+            return Err(Error::NoVerdict(format!(
+                "no probe could be checked: {}",
+                Vec::from_iter(notes).join("; ")
+            )));
+        }
         let is_complete = checked == catalogue.probes().len();
         Ok(Lint {
             findings,
@@ -121,6 +134,26 @@ fn cells<'a>(probe: &'a Probe, matrix: &'a Matrix) -> impl Iterator<Item = &'a A
         .configs
         .iter()
         .filter_map(|row| row.results.get(&probe.id))
+}
+
+/// A fact that keeps one of the variants from being asked on any config.
+fn unknown_fact(probe: &Probe, configs: &[Config]) -> Option<String> {
+    (0..probe.variants().len()).find_map(|variant| {
+        let own = configs
+            .iter()
+            .filter(|config| probe.applies_to(config.target().family));
+        let needs = own.map(|config| {
+            match probe.snippet(
+                variant,
+                config,
+                probe.definition.limit.map(|limit| limit.min),
+            ) {
+                Err(Unasked::NeedsFact(fact)) => Some(fact),
+                _ => None,
+            }
+        });
+        needs.collect::<Option<Vec<_>>>()?.pop()
+    })
 }
 
 fn faults(probe: &Probe, matrix: &Matrix) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! The one place where users' files become text.
 
 use crate::{Error, Result};
+use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 /// The largest probe file, target file, template or kernel.
 pub(crate) const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -18,7 +20,18 @@ pub fn read_source_from(reader: impl Read, name: &str) -> Result<String> {
     read(reader, Path::new(name), MAX_SOURCE_BYTES)
 }
 
+static READ: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Whether this process has read a file as a kernel, template, matrix, probe or target file. A
+/// program can ask before it writes there.
+pub fn was_read(path: impl AsRef<Path>) -> bool {
+    path.as_ref()
+        .canonicalize()
+        .is_ok_and(|path| path.is_file() && READ.lock().unwrap().contains(&path))
+}
+
 pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String> {
+    READ.lock().unwrap().extend(path.canonicalize());
     let file = std::fs::File::open(path).map_err(Error::io(path))?;
     within(file.metadata().map_err(Error::io(path))?.len(), limit, path)?;
     read(file, path, limit)

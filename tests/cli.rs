@@ -81,6 +81,14 @@ fn a_mistyped_name_gets_the_nearest_ones() {
         ),
         ("query 'lds_byte > 1' -t gfx900", "`lds_bytes`"),
         ("query dpp.row_share", "--target"),
+        (
+            "report -t gfx1100:wave=32 --flag wave=64",
+            "conflicting values for `wave`",
+        ),
+        (
+            "report -t gfx90a:xnack+:xnack-",
+            "conflicting values for `xnack`",
+        ),
     ] {
         sandbox
             .run(&format!("{arguments} --toolchain rustc"))
@@ -334,6 +342,14 @@ fn lint_finds_dead_probes_dead_variants_and_duplicates() {
     let lint =
         |files: &str| sandbox.run(&format!("lint {files} -t gfx900,gfx1100 --toolchain rustc"));
     lint("good.toml").exits(0);
+    lint("good.toml -t gfx940").exits(2).says("gfx940");
+    sandbox.write(
+        "fact.toml",
+        "[[probe]]\nid = 'a'\nlang = 'amdgcn'\noperands = {}\nsource = 's_nop {{ target.nope }}'",
+    );
+    lint("fact.toml")
+        .exits(1)
+        .says("`target.nope`, which no target has");
     lint("good.toml bad.toml")
         .exits(1)
         .says("bad.toml:2:1: `typo`: no target accepts it")
@@ -384,6 +400,12 @@ fn a_query_gives_values_and_never_mistakes_a_fault_for_no() {
         ("ptx.mma.m16n8k8.f16", "gfx1030", 2, ""),
         ("dot.dot4_i32_i8", "gfx1100", 2, ""),
         ("dpp.row_share and", "gfx1030", 2, ""),
+        ("isa >= 11", "gfx942", 2, ""),
+        ("cov >= 5", "gfx942", 2, ""),
+        ("cov >= 5", "gfx942:cov=5", 0, "yes\n"),
+        ("cumode == \"of\"", "gfx1030", 2, ""),
+        ("generation == \"rnda2\"", "gfx1030", 2, ""),
+        ("generation == \"rdna2\"", "gfx942", 1, "no\n"),
     ] {
         let run = sandbox.run(&format!("query '{query}' -t {targets} --toolchain rustc"));
         assert_eq!(
@@ -426,6 +448,11 @@ fn a_saved_matrix_answers_without_a_tool_until_its_probe_changes() {
     query("mine.nop -t gfx900 --probes p.toml")
         .exits(2)
         .says("has changed since");
+    sandbox
+        .run("report --matrix m.json --probes p.toml")
+        .exits(2)
+        .says("has changed since");
+    sandbox.run("report --matrix m.json").exits(0);
 }
 
 #[test]
@@ -501,4 +528,33 @@ fn discovery_takes_rocm_first_and_then_the_newest() {
         .exits(0)
         .says("it is the newest found")
         .says("clang-19");
+}
+
+#[test]
+fn no_command_overwrites_its_own_input() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.s", "s_nop 0\n");
+    sandbox.write("p.toml", PROBE);
+    sandbox.write("t.toml", "[target.gfx900]\ncurrent = true\n");
+    sandbox
+        .run("report --only dpp -t gfx900 --toolchain rustc -o m.json")
+        .exits(0);
+    for (command, file) in [
+        ("check k.s -t gfx900 --toolchain rustc -o", "k.s"),
+        ("check k.s -t gfx900 --toolchain rustc --save-output", "k.s"),
+        (
+            "report --no-builtin --probes p.toml -t gfx900 --toolchain rustc -o",
+            "p.toml",
+        ),
+        ("query dpp.row_share -t gfx900 --matrix m.json -o", "m.json"),
+        ("diff m.json m.json -o", "m.json"),
+        ("targets gfx900 --targets-file t.toml -o", "t.toml"),
+    ] {
+        let before = sandbox.read(file);
+        sandbox
+            .run(&format!("{command} ./{file}"))
+            .exits(2)
+            .says("would be overwritten");
+        assert_eq!(sandbox.read(file), before);
+    }
 }

@@ -85,6 +85,16 @@ fn a_slip_in_a_template_is_an_error_with_its_place() {
         ("{% if target.fp9 == 'ocp' %}{% endif %}", "undefined value"),
         ("{% if wav > 32 %}{% endif %}", "undefined value"),
         ("{% if wave %}", "syntax error"),
+        ("{% if flags.cumode %}{% endif %}", "`flags.cumode` is text"),
+        ("; {{ 1 if not target.fp8 else 2 }}", "`target.fp8` is text"),
+        (
+            "{% if flags.wave == 32 %}{% endif %}",
+            "`flags.wave` is text",
+        ),
+        (
+            "{% if flags.cumode == 'of' %}{% endif %}",
+            "`of` is no value",
+        ),
         ("{% include 'nowhere.j2' %}", "nowhere.j2"),
     ] {
         generate(template, "-t gfx1100").exits(2).says(complaint);
@@ -216,4 +226,13 @@ fn a_users_operation_replaces_the_built_in_one() {
         .run("gen parts/k.s.j2 --probes p.toml -t gfx900 --toolchain rustc")
         .exits(0)
         .says("s_sleep 9 ; 64");
+}
+
+#[test]
+fn a_tag_takes_the_line_end_only_when_it_is_alone_on_its_line() {
+    let template = "s_nop 0 ; {% if wave == 32 %}narrow{% endif %}\ns_nop 1 {# why #}\n  {% if wave %}\ns_nop 2\n  {% endif %}\n\
+                    {% if wave %}s_nop 3{% endif %}\ns_endpgm\n";
+    generate(template, "-t gfx1030")
+        .exits(0)
+        .says("s_nop 0 ; narrow\ns_nop 1 \ns_nop 2\ns_nop 3\ns_endpgm\n");
 }

@@ -185,24 +185,6 @@ impl Generate {
             }
         })?;
 
-        let mut inputs: BTreeSet<PathBuf> = results
-            .iter()
-            .flat_map(|generated| generated.files.iter().cloned())
-            .collect();
-        inputs.extend(self.oracle.files());
-        let is_input = |file: &&PathBuf| {
-            file.canonicalize().is_ok_and(|file| {
-                inputs
-                    .iter()
-                    .any(|input| input.canonicalize().is_ok_and(|input| input == file))
-            })
-        };
-        if let Some(file) = files.iter().flatten().find(is_input) {
-            return Err(Error::Invalid(format!(
-                "{} is an input, and would be overwritten",
-                file.display()
-            )));
-        }
         for (file, generated) in files.iter().zip(results) {
             output::write(
                 file.as_deref(),
@@ -221,7 +203,8 @@ impl Generate {
             })?;
         let outputs = configs.iter().zip(&results).map(|(config, (_, why))| {
             let ending = if oracle.is_live() { config.target().family.object_extension() } else { &template.lang().extension()[1..] };
-            json!({ "config": config.name(), "ending": format!("{}.{ending}", config.file_stem()), "unsupported": why })
+            let flags: String = config.flags().iter().map(|(axis, value)| format!(":{axis}={value}")).collect();
+            json!({ "config": config.name(), "exact": format!("{}{flags}", config.target().name), "ending": format!("{}.{ending}", config.file_stem()), "unsupported": why })
         });
         let files = results.iter().flat_map(|(files, _)| files.iter().cloned());
         let inputs = files

@@ -12,6 +12,9 @@ use std::path::PathBuf;
 pub struct Lint {
     /// Probe files or folders [default: the built-in catalogue]
     paths: Vec<PathBuf>,
+    /// Write the findings to this file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
     #[command(flatten)]
     targets: TargetOptions,
     #[command(flatten)]
@@ -36,7 +39,7 @@ impl Lint {
             &configs,
         )?;
         output::write(
-            None,
+            self.output.as_deref(),
             lint.findings
                 .iter()
                 .map(|finding| printable(finding) + "\n")

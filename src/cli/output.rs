@@ -72,6 +72,10 @@ impl OutputOptions {
 
 pub fn write(file: Option<&Path>, data: impl AsRef<[u8]>) -> Result<()> {
     match file.filter(|file| *file != "-") {
+        Some(file) if asmcaps::was_read(file) => Err(Error::Invalid(format!(
+            "{} is an input, and would be overwritten",
+            file.display()
+        ))),
         Some(file) => asmcaps::write_file(file, data),
         None => match progress::aside(|| {
             std::io::stdout()

@@ -52,7 +52,8 @@ impl Report {
         Ok(Outcome::Yes)
     }
 
-    /// A saved matrix is shown as it was recorded, whatever has become of its probes since.
+    /// A whole matrix always opens, as the record that it is. Cells that are asked for by name must
+    /// still be answers to those probes.
     fn saved(&self, mut matrix: Matrix) -> Result<Matrix> {
         let OracleOptions {
             targets, probes, ..
@@ -73,6 +74,12 @@ impl Report {
             .map(|probe| probe.id())
             .collect();
         if let Some(first) = stale.first() {
+            if !probes.only.is_empty() || !probes.probes.is_empty() {
+                let advice = "save it again, or give --no-builtin and no --probes to see it as it was recorded";
+                return Err(asmcaps::Error::NoVerdict(format!(
+                    "the probe `{first}` has changed since the matrix was saved; {advice}"
+                )));
+            }
             output::note(format!(
                 "probes that have changed since the matrix was saved: {}, such as {first}",
                 stale.len()

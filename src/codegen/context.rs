@@ -3,7 +3,7 @@
 use super::render::Rendering;
 use super::{Template, operation};
 use crate::probe::definition::Variant;
-use crate::probe::jinja;
+use crate::probe::{flag_uses, jinja};
 use crate::query::{Expression, evaluate};
 use crate::{Config, Error, Lang, Oracle, Probe, Result, Row};
 use indexmap::IndexSet;
@@ -67,7 +67,13 @@ impl Context {
             .files
             .insert(path.into());
         self.prefetch(&source);
-        Ok(Some(jinja::protect_vectors(&source).into_owned()))
+        self.prepare(&path.to_string_lossy(), &source).map(Some)
+    }
+
+    pub(super) fn prepare(&self, name: &str, source: &str) -> Result<String> {
+        flag_uses::check(source, &self.config)
+            .map_err(|why| Error::Invalid(format!("{name}: {why}")))?;
+        Ok(jinja::prepare(source))
     }
 
     /// Asks in one batch about every probe that a source seems to name. What this misses, or fails
@@ -244,6 +250,7 @@ impl Context {
 
     pub(super) fn query(&self, text: &str) -> Result<crate::Answer> {
         let expression = Expression::parse(text)?;
+        expression.check_literals(&self.oracle.prober.target_database())?;
         let probes = expression
             .names()
             .iter()

@@ -82,7 +82,7 @@ impl Renderer {
                 .map(|(name, value)| (name.clone(), value.into())),
         );
         let environment = self.environment(scope);
-        let source = jinja::protect_vectors(&template.source);
+        let source = self.0.prepare(&template.name, &template.source)?;
         let text = environment
             .template_from_named_str(&template.name, &source)
             .and_then(|parsed| jinja::render_within_limit(&parsed, minijinja::context! {}));

@@ -49,6 +49,9 @@ impl Search {
     /// so one round usually settles it.
     fn next_values(&self, Limit { min, max }: Limit) -> Vec<i64> {
         let mut values: Vec<i64> = match (&self.accepted, &self.refused) {
+            (None, None) if i128::from(max) - i128::from(min) < POINTS_A_ROUND => {
+                (min..=max).collect()
+            }
             (None, None) => (0..63)
                 .flat_map(|bits| [(1 << bits) - 1, 1 << bits])
                 .filter(|value| (min..max).contains(value))

@@ -36,8 +36,38 @@ pub(crate) fn invalid(message: impl ToString) -> minijinja::Error {
     minijinja::Error::new(ErrorKind::InvalidOperation, message.to_string())
 }
 
+/// A template as minijinja must see it to give what its author meant.
+pub(crate) fn prepare(source: &str) -> String {
+    protect_vectors(&keep_line_ends(source)).into_owned()
+}
+
+/// `trim_blocks` drops the line end after every tag, and so would join two instructions, or put one
+/// in a comment. Only a tag that is alone on its line should take the line with it.
+fn keep_line_ends(source: &str) -> String {
+    let mut kept = String::with_capacity(source.len());
+    let mut is_raw = false;
+    for line in source.split_inclusive('\n') {
+        let is_tag = |name: &str| {
+            line.split("{%")
+                .skip(1)
+                .any(|tag| tag.trim_start_matches(['-', '+', ' ']).starts_with(name))
+        };
+        is_raw = (is_raw || is_tag("raw")) && !is_tag("endraw");
+        let shared = [("{%", "%}\n"), ("{#", "#}\n")]
+            .into_iter()
+            .find_map(|(open, close)| {
+                let head = line
+                    .strip_suffix(close)
+                    .filter(|head| !is_raw && !head.ends_with(['-', '+']))?;
+                (!head.rsplit_once(open)?.0.trim().is_empty()).then_some([head, "+", close])
+            });
+        kept.extend(shared.unwrap_or([line, "", ""]));
+    }
+    kept
+}
+
 /// Keeps a PTX vector such as `{%r0, %r1}` from being read as a Jinja statement.
-pub(crate) fn protect_vectors(source: &str) -> Cow<'_, str> {
+fn protect_vectors(source: &str) -> Cow<'_, str> {
     const STATEMENTS: &str = "if elif else endif for endfor set endset macro endmacro call endcall filter endfilter with endwith \
                               include import from extends block endblock raw endraw do break continue";
     let mut protected = String::new();
@@ -77,7 +107,7 @@ pub(crate) fn protect_vectors(source: &str) -> Cow<'_, str> {
 
 pub(crate) fn check_syntax(source: &str) -> Result<(), String> {
     ENVIRONMENT
-        .template_from_str(&protect_vectors(source))
+        .template_from_str(&prepare(source))
         .map(drop)
         .map_err(|error| describe_at_line(&error))
 }
@@ -86,7 +116,7 @@ pub(crate) fn render(source: &str, scope: &Scope) -> Result<String, String> {
     if !source.contains('{') {
         return Ok(source.into());
     }
-    let source = protect_vectors(source);
+    let source = prepare(source);
     let template = ENVIRONMENT.template_from_str(&source);
     template
         .and_then(|template| render_within_limit(&template, scope.clone().into()))

@@ -4,6 +4,7 @@ mod catalogue;
 pub(crate) mod definition;
 pub(crate) mod expect;
 mod file;
+pub(crate) mod flag_uses;
 pub(crate) mod jinja;
 mod snippet;
 

@@ -64,8 +64,9 @@ impl Probe {
         if let Some(fact) = texts().find_map(|text| missing_fact(text, config)) {
             return Err(Unasked::NeedsFact(fact.into()));
         }
-        let source = self
-            .probed_text(variant, config, n)
+        let source = texts()
+            .try_for_each(|text| super::flag_uses::check(text, config))
+            .and_then(|()| self.probed_text(variant, config, n))
             .map_err(|why| Unasked::Faulty(self.fault(why)))?;
         let snippet = Snippet::new(&source, self.expectations(variant));
         Ok(if varies {

@@ -128,6 +128,7 @@ impl Query {
     fn new(oracle: &Oracle, text: &str, configs: &[Config], explains: bool) -> Result<Self> {
         let expression = Expression::parse(text)?;
         let targets = oracle.prober.target_database();
+        expression.check_literals(&targets)?;
         let mut names = Vec::new();
         for name in expression.names() {
             let has_it = |family: &Family| {
@@ -276,10 +277,7 @@ pub(crate) fn evaluate(
         });
         let Some(row) = row else {
             answer.value = config
-                .value(&Name {
-                    wants_value: true,
-                    ..name.clone()
-                })
+                .value(&name.for_value())
                 .as_ref()
                 .and_then(plain_value);
             return config.value(name).ok_or_else(|| {

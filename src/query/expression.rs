@@ -22,6 +22,20 @@ pub(crate) struct Name {
     pub text: String,
     /// Whether it is compared or calculated with. If not, it stands for yes or no.
     pub wants_value: bool,
+    /// Whether it is ordered or calculated with, which text cannot be.
+    wants_number: bool,
+    /// The quoted text that it is compared with.
+    pub literal: Option<String>,
+}
+
+impl Name {
+    /// The same name, standing for its value.
+    pub(super) fn for_value(&self) -> Self {
+        Self {
+            wants_value: true,
+            ..self.clone()
+        }
+    }
 }
 
 impl Expression {
@@ -48,9 +62,21 @@ impl Expression {
                     let wants_value =
                         before.into_iter().chain(after).any(is_operator) || after == Some(&"not");
                     jinja += &format!("name{}", names.len());
+                    let wants_number = before
+                        .into_iter()
+                        .chain(after)
+                        .any(|token| token.starts_with(|c| "<>+-*/%".contains(c)));
+                    let literal = match tokens[index + 1..] {
+                        ["==" | "!=", other, ..] if other.starts_with(['"', '\'']) => {
+                            Some(other.trim_matches(['"', '\'']).into())
+                        }
+                        _ => None,
+                    };
                     names.push(Name {
                         text: token.into(),
                         wants_value,
+                        wants_number,
+                        literal,
                     });
                 }
                 _ => jinja += token,
@@ -84,6 +110,17 @@ impl Expression {
         let mut values: Vec<Value> = self.names.iter().map(look_up).collect::<Result<_>>()?;
         if self.is_one_name() {
             return Ok(values.remove(0));
+        }
+        if let Some((name, value)) = self
+            .names
+            .iter()
+            .zip(&values)
+            .find(|(name, value)| name.wants_number && value.as_str().is_some())
+        {
+            return Err(Error::Invalid(format!(
+                "`{}` is \"{value}\" here, which is no number; compare it with == or in",
+                name.text
+            )));
         }
         let scope = Value::from_pairs(
             values
@@ -124,7 +161,7 @@ pub(super) fn is_number(token: &str) -> bool {
         || token.splitn(2, '.').all(|part| is_digits(part, 10))
 }
 
-fn tokens(text: &str) -> Vec<&str> {
+pub(crate) fn tokens(text: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     let mut rest = text.trim_start();
     while let Some(first) = rest.chars().next() {

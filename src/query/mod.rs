@@ -9,5 +9,5 @@ mod values;
 
 pub use evaluate::Answer;
 pub(crate) use evaluate::evaluate;
-pub(crate) use expression::{Expression, Name};
+pub(crate) use expression::{Expression, Name, tokens};
 pub use oracle::Oracle;

@@ -1,8 +1,8 @@
 //! A config's flags and facts, as expressions and templates read them.
 
-use super::Name;
 use super::expression::is_number;
-use crate::Config;
+use super::{Expression, Name};
+use crate::{Config, Error, Result, Target, Targets};
 use minijinja::Value;
 
 /// What every target has beside its facts.
@@ -55,5 +55,31 @@ impl Config {
             .target_values()
             .flat_map(|(name, _)| [name.to_owned(), format!("target.{name}")]);
         self.flags().keys().cloned().chain(facts).collect()
+    }
+}
+
+impl Expression {
+    /// A flag or fact compared with text that it is on no target is a slip, not a "no".
+    pub(crate) fn check_literals(&self, targets: &Targets) -> Result<()> {
+        for name in self.names() {
+            let Some(literal) = &name.literal else {
+                continue;
+            };
+            let key = name
+                .text
+                .trim_start_matches("flags.")
+                .trim_start_matches("target.");
+            crate::target::check_axis_value(key, literal).map_err(Error::Invalid)?;
+            let text_of = |target: &Target| match key {
+                "generation" => target.generation.clone(),
+                "family" => Some(target.family.to_string()),
+                _ => target.facts.get(key)?.as_str().map(String::from),
+            };
+            let known: Vec<String> = targets.iter().filter_map(text_of).collect();
+            if !known.is_empty() && !known.contains(literal) {
+                return Err(Error::unknown("value", literal, known));
+            }
+        }
+        Ok(())
     }
 }

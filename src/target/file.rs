@@ -202,23 +202,37 @@ impl Definitions {
 }
 
 fn check_axes(target: &Target) -> Result<(), String> {
-    let known = || AXES.iter().filter(|entry| entry.0 == target.family);
+    let known = || {
+        axes()
+            .filter(|(family, _)| *family == target.family)
+            .map(|(_, axis)| axis)
+    };
     for (axis, values) in &target.axes {
-        let unknown = || Error::unknown("axis", axis, known().map(|entry| entry.1)).to_string();
-        let (_, _, allowed) = known().find(|entry| entry.1 == axis).ok_or_else(unknown)?;
-        let is_version = |value: &str| {
-            value == "default" || value.split('.').all(|part| part.parse::<u8>().is_ok())
-        };
-        let fits = |value: &str| {
-            if allowed.is_empty() {
-                is_version(value)
-            } else {
-                allowed.contains(&value)
-            }
-        };
-        if let Some(value) = values.iter().find(|value| !fits(value)) {
-            return Err(format!("`{value}` is no value of the axis `{axis}`"));
+        if !known().any(|known| known == axis) {
+            return Err(Error::unknown("axis", axis, known()).to_string());
         }
+        values
+            .iter()
+            .try_for_each(|value| check_axis_value(axis, value))?;
     }
     Ok(())
+}
+
+/// An error if `axis` is one and no target could have this value on it.
+pub(crate) fn check_axis_value(axis: &str, value: &str) -> Result<(), String> {
+    let is_version = value == "default" || value.split('.').all(|part| part.parse::<u8>().is_ok());
+    match AXES
+        .iter()
+        .find(|entry| entry.1 == axis)
+        .map(|entry| entry.2)
+    {
+        Some([]) if !is_version => Err(format!(
+            "`{value}` is no value of the axis `{axis}`, which takes a version"
+        )),
+        Some(allowed @ [_, ..]) if !allowed.contains(&value) => Err(format!(
+            "`{value}` is no value of the axis `{axis}`, which takes {}",
+            allowed.join(", ")
+        )),
+        _ => Ok(()),
+    }
 }

@@ -12,6 +12,7 @@ pub use config::Config;
 pub(crate) use config::Origin;
 pub use fact::Fact;
 pub use family::Family;
+pub(crate) use file::check_axis_value;
 pub use select::{Flags, Sweep, targets_from_env};
 
 use crate::Result;

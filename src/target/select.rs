@@ -133,7 +133,23 @@ impl Targets {
         for item in items(&list.to_lowercase()) {
             let mut parts = item.split(':');
             let name = parts.next().unwrap_or_default();
-            let own: BTreeMap<_, _> = parts.map(parse_flag).collect::<Result<_>>()?;
+            let mut own = BTreeMap::new();
+            for part in parts {
+                let (axis, values) = parse_flag(part)?;
+                let disagrees =
+                    |others: &Vec<String>| values.iter().any(|value| !others.contains(value));
+                if own
+                    .get(&axis)
+                    .into_iter()
+                    .chain(flags.values.get(&axis))
+                    .any(disagrees)
+                {
+                    return Err(Error::Invalid(format!(
+                        "`{item}` is given conflicting values for `{axis}`"
+                    )));
+                }
+                own.insert(axis, values);
+            }
             let (targets, origin) = self.matching(name, toolchain_chips)?;
             for target in targets {
                 configs.extend(combine(
