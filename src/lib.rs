@@ -1,4 +1,26 @@
-//! Ask real GPU toolchains what they accept.
+//! Ask real GPU toolchains what they accept, and generate kernels from the answers.
+//!
+//! ```
+//! use asmcaps::{Catalogue, Oracle, Prober};
+//!
+//! let prober = Prober::new().toolchain("rustc");
+//! assert!(!prober.accepts("gfx900", "v_mov_b64 v[0:1], 0")?);
+//!
+//! let oracle = Oracle::live(prober, Catalogue::builtin());
+//! assert!(oracle.holds("op.mma_f16 and lds_bytes >= 65536", "mi300x")?);
+//! # Ok::<(), asmcaps::Error>(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Gate a build and build kernels from `build.rs` | [`Build`] |
+//! | Ask by name or expression, or expand a [`Template`] | [`Oracle`] |
+//! | Try a snippet, or probe a [`Catalogue`] | [`Prober`] |
+//! | Read, query, [`render()`] or [`Diff`] saved answers | [`Matrix`] |
+//! | Look chips up | [`Targets`] |
+//!
+//! `false` always means that a working tool, which knows the target, said no. A mistyped name, an
+//! unknown target and a tool failure are each an [`Error`].
 #![warn(missing_docs)]
 
 mod build;
