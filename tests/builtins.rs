@@ -277,3 +277,29 @@ fn check_names_the_users_lines() {
     );
     assert!(matrix.configs[1].supports("src/k.hip").unwrap());
 }
+
+#[test]
+#[ignore = "needs clang 14, 16, 19 and 22"]
+fn a_device_function_is_compiled_though_no_kernel_calls_it() {
+    let sandbox = Sandbox::new();
+    let check = |clang: &str, target: &str, source: &str| {
+        sandbox.run(&format!(
+            "check --no-hints --lang hip --toolchain {clang} -t {target} -e '{source}'"
+        ))
+    };
+    let function = |text: &str| format!("__device__ void k() {{ asm volatile(\"{text}\"); }}");
+    for clang in ["clang-14", "clang-16", "clang-19", CLANG] {
+        check(clang, "gfx90a", &function("s_nop 0")).exits(0);
+        check(clang, "gfx90a", &function("bogus"))
+            .exits(1)
+            .says("invalid instruction");
+        check(clang, "gfx90a", &format!("inline {}", function("bogus"))).exits(0);
+    }
+    let sparse = "typedef _Float16 h4 __attribute__((ext_vector_type(4))); \
+        typedef _Float16 h8 __attribute__((ext_vector_type(8))); \
+        typedef float f4 __attribute__((ext_vector_type(4))); \
+        __device__ f4 k(h4 a, h8 b, f4 c, int i) { \
+        return __builtin_amdgcn_smfmac_f32_16x16x32_f16(a, b, c, i, 0, 0); }";
+    check(CLANG, "gfx942", sparse).exits(0);
+    check(CLANG, "gfx90a", sparse).exits(1);
+}

@@ -92,8 +92,8 @@ impl Kind for Clang {
             .or_else(|| clang_compile::fit(lang, family, major))
     }
 
-    fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
-        Box::new(Driver(path.into(), OnceLock::new()))
+    fn open(&self, path: &Path, major: u32) -> Box<dyn Backend> {
+        Box::new(Driver(path.into(), OnceLock::new(), major))
     }
 }
 
@@ -137,8 +137,8 @@ fn is_assembly(lang: Lang) -> bool {
     matches!(lang, Lang::Amdgcn | Lang::AmdgcnCpp)
 }
 
-/// The path, and the newest PTX version once that has been asked for.
-struct Driver(PathBuf, OnceLock<Option<String>>);
+/// The path, the newest PTX version once that has been asked for, and the major version.
+struct Driver(PathBuf, OnceLock<Option<String>>, u32);
 
 impl Driver {
     /// Without `-c` clang would link, and a missing linker would look like a rejection.
@@ -264,19 +264,19 @@ impl Backend for Driver {
         if is_assembly(job.lang) {
             self.assemble(job, input)
         } else {
-            clang_compile::run(&self.0, job, input)
+            clang_compile::run(&self.0, self.2, job, input)
         }
     }
 
     fn output_command(&self, job: &Job) -> Option<Command> {
-        (!is_assembly(job.lang)).then(|| clang_compile::command(&self.0, job).ok())?
+        (!is_assembly(job.lang)).then(|| clang_compile::command(&self.0, self.2, job).ok())?
     }
 
     fn command(&self, job: &Job) -> Option<Command> {
         if is_assembly(job.lang) {
             Some(self.assembler(job, "/dev/null"))
         } else {
-            clang_compile::verdict_command(&self.0, job)
+            clang_compile::verdict_command(&self.0, self.2, job)
         }
     }
 

@@ -25,7 +25,7 @@ pub(super) fn fit(lang: Lang, family: Family, major: u32) -> Option<Fit> {
 }
 
 /// The command that compiles standard input to assembly, or a SPIR-V module, on standard output.
-pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
+pub(super) fn command(clang: &Path, major: u32, job: &Job) -> Result<Command, String> {
     let defines = job.options.defines.iter();
     let is_spirv = job.config.target().family == Family::Spirv;
     let mut command = Command::new(clang)
@@ -36,7 +36,7 @@ pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
             "-",
             "-fno-crash-diagnostics",
         ])
-        .args(target_flags(job)?)
+        .args(target_flags(major, job)?)
         // A suggested spelling would depend on what else is in the batch.
         .args([
             "-fno-caret-diagnostics",
@@ -67,8 +67,8 @@ pub(super) fn command(clang: &Path, job: &Job) -> Result<Command, String> {
 }
 
 /// The command whose exit status is the verdict, inline assembly included.
-pub(super) fn verdict_command(clang: &Path, job: &Job) -> Option<Command> {
-    let command = command(clang, job).ok()?;
+pub(super) fn verdict_command(clang: &Path, major: u32, job: &Job) -> Option<Command> {
+    let command = command(clang, major, job).ok()?;
     Some(match job.config.target().family {
         Family::Amdgpu => command.args(EMIT_OBJECT).args(["-o", "/dev/null"]),
         _ => command,
@@ -76,7 +76,7 @@ pub(super) fn verdict_command(clang: &Path, job: &Job) -> Option<Command> {
 }
 
 /// The flags for the config.
-fn target_flags(job: &Job) -> Result<Vec<String>, String> {
+fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
     let (config, id) = (job.config, job.config.target_id());
     if config.target().family == Family::Spirv {
         return Ok(vec![format!("--target={}", spirv::architecture(config))]);
@@ -96,6 +96,9 @@ fn target_flags(job: &Job) -> Result<Vec<String>, String> {
             "-fuse-cuid=none",
             &format!("--offload-arch={id}"),
         ]);
+    }
+    if job.lang == Lang::Hip {
+        add(keep_uncalled_functions(major));
     }
     if job.lang == Lang::Cuda {
         // The version of a toolkit that happens to be installed would change the code.
@@ -120,9 +123,25 @@ fn target_flags(job: &Job) -> Result<Vec<String>, String> {
     Ok(flags)
 }
 
+/// The HIP driver has LLVM drop each function that no kernel calls, before the back end sees it.
+fn keep_uncalled_functions(major: u32) -> &'static [&'static str] {
+    if major >= 15 {
+        &[
+            "-Xclang",
+            "-mllvm",
+            "-Xclang",
+            "-amdgpu-internalize-symbols=0",
+        ]
+    } else {
+        // LLVM 14 refuses an option that is given twice. For relocatable code the driver leaves
+        // its own out, but asks for IR.
+        &["-fgpu-rdc", "-Xclang", "-S"]
+    }
+}
+
 /// Compiles one input through the back end.
-pub(super) fn run(clang: &Path, job: &Job, input: &str) -> Run {
-    let command = match command(clang, job) {
+pub(super) fn run(clang: &Path, major: u32, job: &Job, input: &str) -> Run {
+    let command = match command(clang, major, job) {
         Ok(command) => command,
         Err(why) => return Run::Failed(why),
     };
