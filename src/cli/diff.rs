@@ -35,6 +35,9 @@ pub struct Diff {
     /// The same, from a file with an id or glob on each line, and # for comments
     #[arg(long, value_name = "FILE", conflicts_with = "fail_on")]
     require_file: Option<PathBuf>,
+    /// Changes nothing: encodings are always recorded here
+    #[arg(long = "encodings")]
+    _encodings: bool,
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
@@ -79,10 +82,13 @@ impl Diff {
                 .filter(|_| !has_saved || !targets.target.is_empty()),
             flags: targets.flags(if has_saved { Sweep::All } else { Sweep::Waves })?,
         };
-        let [before, after] = tools.prober(database)?.both_sides(&sides, &scope)?;
+        let [before, after] = tools.prober(database.clone())?.both_sides(&sides, &scope)?;
 
         let diff = asmcaps::Diff::new(&before, &after);
-        let verdict = diff.passes(&fail_on);
+        let verdict = diff.passes(&fail_on).and_then(|passes| {
+            scope.ensure_targets_known(&database, [&before, &after])?;
+            Ok(passes)
+        });
         if verdict.is_ok() || !self.output.would_replace_file() {
             self.output
                 .write(diff.render(self.output.format(), &self.output.render_options(true)))?;

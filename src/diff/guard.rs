@@ -3,6 +3,7 @@
 use super::{Diff, supported};
 use crate::render::layout::some_of;
 use crate::{Error, Result};
+use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
 /// Which differences count as a failure.
@@ -21,8 +22,8 @@ pub enum FailOn {
 impl Diff<'_> {
     /// `true` if nothing that `fail_on` names has happened.
     ///
-    /// It is an error, never a pass, if a tool failed, if nothing could be compared, or if a probe
-    /// that was supported has no verdict afterwards.
+    /// It is an error, never a pass, if a tool failed, if nothing could be compared, if a required
+    /// probe was compared nowhere, or if a probe that was supported has no verdict afterwards.
     pub fn passes(&self, fail_on: &FailOn) -> Result<bool> {
         let required = match fail_on {
             FailOn::Required(patterns) => Some(self.required(patterns)?),
@@ -62,6 +63,16 @@ impl Diff<'_> {
                 )));
             }
         }
+        if required.is_some() {
+            let is_open = |id: &&str| counts(id) && !self.compared_probes.contains(id);
+            if let Some(id) = self.ids().into_iter().find(is_open) {
+                let gap = self.gaps.iter().find(|gap| gap.probes.contains(&id));
+                let why = gap.map_or("no config has it on both sides", |gap| &gap.reason);
+                return Err(Error::NoVerdict(format!(
+                    "`{id}` is required, and was not compared: {why}"
+                )));
+            }
+        }
         if self.compared == 0 {
             return Err(Error::NoVerdict(
                 "nothing was compared: no cell has a verdict on both sides".into(),
@@ -90,6 +101,14 @@ impl Diff<'_> {
             .collect()
     }
 
+    /// The probes that have a cell on either side.
+    fn ids(&self) -> BTreeSet<&str> {
+        let rows = self.before.configs.iter().chain(&self.after.configs);
+        rows.flat_map(|row| row.results.keys())
+            .map(|id| &**id)
+            .collect()
+    }
+
     /// A mistyped requirement would guard nothing.
     fn required(&self, patterns: &[String]) -> Result<Vec<WildMatch>> {
         if patterns.is_empty() {
@@ -97,11 +116,7 @@ impl Diff<'_> {
                 "the list of required probes is empty".into(),
             ));
         }
-        let rows = self.before.configs.iter().chain(&self.after.configs);
-        let ids: std::collections::BTreeSet<&str> = rows
-            .flat_map(|row| row.results.keys())
-            .map(|id| &**id)
-            .collect();
+        let ids = self.ids();
         let globs = patterns.iter().map(|pattern| {
             let glob = WildMatch::new(pattern);
             if ids.iter().any(|id| glob.matches(id)) {

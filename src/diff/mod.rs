@@ -37,6 +37,8 @@ pub struct Diff<'a> {
     pairs: Vec<Pair<'a>>,
     /// How many cells have a verdict on both sides.
     compared: usize,
+    /// The probes that have such a cell.
+    compared_probes: BTreeSet<&'a str>,
     changes: Vec<Change<'a>>,
     gaps: Vec<Gap<'a>>,
 }
@@ -64,6 +66,7 @@ impl<'a> Diff<'a> {
             after,
             pairs: Vec::new(),
             compared: 0,
+            compared_probes: BTreeSet::new(),
             changes: Vec::new(),
             gaps: Vec::new(),
         };
@@ -121,6 +124,7 @@ impl<'a> Diff<'a> {
                 _ if is_same_probe == Some(false) => "the probe itself has changed".into(),
                 _ => {
                     self.compared += 1;
+                    self.compared_probes.insert(id);
                     let is_same_source = is_same_probe == Some(true) && old.name == new.name;
                     self.changes.extend(Change::between(
                         config,

@@ -1,5 +1,6 @@
 //! From what a user names to the two matrices that are compared.
 
+use crate::target::Origin;
 use crate::{Catalogue, Config, Error, Family, Flags, Matrix, Probe, Prober, Result, Targets};
 use indexmap::IndexSet;
 use std::path::Path;
@@ -121,6 +122,24 @@ impl Prober {
 }
 
 impl Scope {
+    /// An error if either side could not probe a target that `targets` names outright. One that a
+    /// glob selects is only skipped.
+    pub fn ensure_targets_known(&self, database: &Targets, sides: [&Matrix; 2]) -> Result<()> {
+        let Some(list) = &self.targets else {
+            return Ok(());
+        };
+        let rows = || sides.iter().flat_map(|side| &side.configs);
+        let chips = |family| {
+            let own = rows().filter(|row| row.family == family);
+            own.map(|row| row.target.clone()).collect()
+        };
+        let mut named = database.select_with(list, &self.flags, &chips)?;
+        named.retain(|config| config.origin == Origin::Named);
+        rows()
+            .filter(|row| named.iter().any(|config| row.is_for(config)))
+            .try_for_each(crate::Row::ensure_ok)
+    }
+
     fn probes(&self) -> Result<Catalogue> {
         if self.only.is_empty() || self.census {
             Ok(self.catalogue.clone())

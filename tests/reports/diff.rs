@@ -124,6 +124,16 @@ fn a_probe_is_compared_only_with_itself() {
             .contains("the probe itself has changed")
     );
 
+    let still_works = hashed("2", yes());
+    let diff = Diff::new(&before, &still_works);
+    for (pattern, status) in [("a.probe", 2), ("a.*", 2), ("a.steady", 0)] {
+        assert_eq!(
+            exit_status(&diff, &required(&[pattern])),
+            status,
+            "{pattern}"
+        );
+    }
+
     let respelled = hashed(
         "1",
         yes_with(json!({ "text": "new spelling", "encoding": "01" })),
