@@ -190,7 +190,9 @@ impl Search<'_> {
         };
 
         for (tool, is_newer) in self.other_tools(first.lang) {
-            let prober = &self.prober.with_only(&tool);
+            let Some(prober) = &self.with_tool(&tool, first.lang) else {
+                continue;
+            };
             for (&index, works) in open
                 .iter()
                 .zip(Search { prober, ..self }.work_here(&probes))
@@ -221,6 +223,32 @@ impl Search<'_> {
         hints
     }
 
+    /// The tool that gives a second opinion on a language, if one is there.
+    fn confirmer(self, lang: Lang) -> Option<Arc<Tool>> {
+        let family = self.config.target().family;
+        let lineups = self.prober.toolchains().lineups(family, &[lang]).ok()?;
+        lineups.iter().find_map(|lineup| lineup.confirmer(lang)?)
+    }
+
+    /// A prober with another tool for a language, unless its answers would go unconfirmed.
+    fn with_tool(self, tool: &Tool, lang: Lang) -> Option<Prober> {
+        let alone = self.prober.with_only(tool);
+        let Some(confirmer) = self.confirmer(lang) else {
+            return Some(alone);
+        };
+        // The libNVVM that comes with a ptxas could take the tool's place.
+        let both = alone.clone().toolchain(confirmer.path());
+        [both, alone].into_iter().find(|prober| {
+            let lineup = prober
+                .toolchains()
+                .lineup(self.config.target().family, lang);
+            lineup.is_ok_and(|lineup| {
+                lineup.tool(lang).is_ok_and(|own| own.path() == tool.path())
+                    && lineup.confirmer(lang).flatten().is_some()
+            })
+        })
+    }
+
     pub(super) fn work_here(self, probes: &[Arc<Probe>]) -> Vec<bool> {
         self.supporters(probes, std::slice::from_ref(self.config))
             .iter()
@@ -247,7 +275,13 @@ impl Search<'_> {
                 .filter(|row| !has_rivals || row.toolchain == self.row.toolchain)
         };
         let supporters = |probe: &Arc<Probe>| {
-            let supporting = rows().filter(|row| Answer::at(row, &probe.id) == Answer::Yes);
+            // Output that is too new for the confirmer has only escaped its verdict.
+            let has_escaped = |row: &Row| {
+                row.results[&probe.id].confirmed == Some(false)
+                    && self.confirmer(probe.lang).is_some()
+            };
+            let supporting =
+                rows().filter(|row| Answer::at(row, &probe.id) == Answer::Yes && !has_escaped(row));
             supporting
                 .filter_map(|row| configs.iter().find(|config| config.name() == row.name))
                 .collect()

@@ -14,6 +14,8 @@ pub(crate) struct Lineup<'a> {
     family: Family,
     /// The named toolchains that it draws on, its own first.
     named: Vec<&'a [Arc<Tool>]>,
+    /// Every named toolchain. A rival lends only its assembler or confirmer, to one that has none.
+    all: &'a [Vec<Arc<Tool>>],
     /// Whether a search may fill the gaps. It may not once the user has named a toolchain for the
     /// family's main language, since the row is then a statement about that toolchain.
     searches: bool,
@@ -46,6 +48,7 @@ impl Toolchains {
                 .chain(others.clone())
                 .map(|spec| named[spec].as_slice())
                 .collect(),
+            all: named,
             searches: main.is_empty(),
         };
         Ok(if rivals.is_empty() {
@@ -55,18 +58,18 @@ impl Toolchains {
         })
     }
 
-    /// The named toolchains that take a language. A substitute that merely lies in one install
-    /// prefix, as llc does for NVVM IR, gives way to the proper tool in another.
+    /// The named toolchains that take a language. A substitute, as llc is for NVVM IR, gives way
+    /// to the proper tool, unless that tool's own file was named and so is there to be compared.
     fn speakers(&self, named: &[Vec<Arc<Tool>>], lang: Lang, family: Family) -> Vec<usize> {
         let fit = |spec: usize| best_for(&named[spec], lang, family)?.fit(lang, family);
         let mut specs: Vec<usize> = (0..named.len())
             .filter(|&spec| fit(spec).is_some())
             .collect();
-        if specs
-            .iter()
-            .all(|&spec| Path::new(&self.specs[spec]).is_dir())
-        {
-            let best = specs.iter().filter_map(|&spec| fit(spec)).max();
+        let best = specs.iter().filter_map(|&spec| fit(spec)).max();
+        let is_named_itself = |&spec: &usize| {
+            !Path::new(&self.specs[spec]).is_dir() && named[spec][0].fit(lang, family) == best
+        };
+        if !specs.iter().any(is_named_itself) {
             specs.retain(|&spec| fit(spec) == best);
         }
         specs
@@ -143,6 +146,14 @@ impl Lineup<'_> {
         if let Some(tool) = offered.min_by_key(|tool| Reverse(tool.fit(lang, self.family))) {
             return Ok(tool.clone());
         }
+        if lang == self.family.main_lang()
+            && let Some(tool) = self
+                .all
+                .iter()
+                .find_map(|tools| best_for(tools, lang, self.family))
+        {
+            return Ok(tool.clone());
+        }
         if self.searches {
             return self.toolchains.search(lang, self.family);
         }
@@ -162,6 +173,7 @@ impl Lineup<'_> {
                     .iter()
                     .copied()
                     .flatten()
+                    .chain(self.all.iter().flatten())
                     .find(|tool| tool.kind.confirms(lang, family))
                     .cloned();
                 named.or_else(|| {
