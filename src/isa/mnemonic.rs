@@ -1,5 +1,6 @@
 //! Whether one config has a mnemonic, which the assembler tells when given it with no operands.
 
+use super::alias::is_alias_probe_for;
 use super::assembler::{TOO_FEW, encoded, rejections};
 use super::{operands, spelling};
 use crate::engine::Session;
@@ -194,12 +195,8 @@ fn replacement(
 ) -> Result<Option<Arc<str>>> {
     let name = spelling::base(name);
     for probe in catalogue.mentioning(name) {
-        let is_about_it = spelling::mnemonics(probe.source())
-            .map(spelling::base)
-            .eq([name]);
-        if probe.definition.alias.is_some()
+        if is_alias_probe_for(probe, name)
             && probe.lang == session.lang
-            && is_about_it
             && let Some(cell) = session.cell(probe)?
         {
             if cell.status == Status::Error {

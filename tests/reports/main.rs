@@ -4,6 +4,7 @@
 mod common;
 
 mod browser;
+mod check;
 mod commands;
 mod diff;
 mod explain;

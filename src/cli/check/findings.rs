@@ -163,7 +163,7 @@ fn in_place(
         if !placed.is_empty() {
             report = report.element(
                 Snippet::source(source)
-                    .path(file.unwrap_or(input.id()))
+                    .path(printable(file.unwrap_or(input.id())))
                     .annotations(placed),
             );
         }

@@ -3,9 +3,11 @@ mod findings;
 use crate::Outcome;
 use crate::options::{TargetOptions, ToolOptions};
 use crate::output::{self, OutputOptions};
-use asmcaps::{Catalogue, Config, Error, Format, Lang, Matrix, Probe, Result, Row};
+use asmcaps::{Catalogue, Config, Error, Format, Lang, Matrix, Probe, Prober, Result, Row, Status};
 use findings::Findings;
-use std::path::PathBuf;
+use indexmap::IndexSet;
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
 
 /// Say whether a snippet or kernel assembles, on which targets, and which lines fail
 #[derive(clap::Args)]
@@ -86,6 +88,11 @@ impl Check {
                     .collect::<String>(),
             )?;
             matrix.notes.iter().for_each(output::note);
+            for input in &inputs {
+                for caveat in caveats(input, &matrix, &prober, &configs) {
+                    output::note(format!("{}: {caveat}", input.id()));
+                }
+            }
         } else {
             // Any error has been shown above.
             self.output.show(&matrix, true).or_else(|error| {
@@ -115,7 +122,21 @@ impl Check {
         if !self.text.is_empty() {
             inputs.push(Probe::from_text("<text>", unnamed, self.text.join("\n")));
         }
-        for file in &self.files {
+        let mut seen = HashSet::new();
+        for file in self
+            .files
+            .iter()
+            .filter(|file| seen.insert(without_dots(file)))
+        {
+            if file
+                .extension()
+                .is_some_and(|end| end == "j2" || end == "jinja")
+            {
+                return Err(Error::Invalid(format!(
+                    "{} is a template; `asmcaps gen` renders it and checks the result",
+                    file.display()
+                )));
+            }
             inputs.push(if file == "-" {
                 stdin()?
             } else {
@@ -135,6 +156,37 @@ impl Check {
             .map(|input| input.with_libraries(&self.link))
             .collect()
     }
+}
+
+/// Links are not followed, since a file's includes depend on the folder that it is named in.
+fn without_dots(file: &Path) -> PathBuf {
+    file.components()
+        .filter(|part| *part != Component::CurDir)
+        .collect()
+}
+
+/// Where an input was accepted, and that means less than it seems to.
+fn caveats(input: &Probe, matrix: &Matrix, prober: &Prober, configs: &[Config]) -> Vec<String> {
+    let (mut accepted, mut unconfirmed) = (IndexSet::new(), IndexSet::new());
+    for row in &matrix.configs {
+        let cell = row.results.get(input.id());
+        if let Some(cell) = cell.filter(|cell| cell.status == Status::Supported) {
+            accepted.insert(row.name.as_str());
+            unconfirmed.extend((cell.confirmed == Some(false)).then_some(row.name.as_str()));
+        }
+    }
+    let mut configs = configs.to_vec();
+    configs.retain(|config| accepted.contains(config.name().as_str()));
+    let mut caveats = prober
+        .alias_notes(input, &configs)
+        .unwrap_or_else(|error| vec![format!("could not look for aliases: {error}")]);
+    if !unconfirmed.is_empty() {
+        caveats.push(format!(
+            "unconfirmed on {}: no second tool (ptxas for PTX, spirv-val for SPIR-V) could judge the output; name a recent one with --toolchain",
+            Vec::from_iter(unconfirmed).join(", ")
+        ));
+    }
+    caveats
 }
 
 /// The rows of the input's family. There has to be one, or nothing was checked.
