@@ -7,6 +7,7 @@ use asmcaps::{Explanation, Invocation, Result, Status};
 ///
 /// Exit status: 0 supported, 1 unsupported, 2 no verdict or an alias that means something else.
 #[derive(clap::Args)]
+#[command(mut_arg("format", |arg| arg.help("table, json or markdown [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps explain dpp.row_share --target gfx942
   asmcaps explain v_pk_add_f32 --target gfx1100
@@ -14,6 +15,9 @@ use asmcaps::{Explanation, Invocation, Result, Status};
 pub struct Explain {
     /// A probe's id, or an AMD mnemonic
     id: String,
+    /// Changes nothing: encodings are always recorded here
+    #[arg(long = "encodings")]
+    _encodings: bool,
     #[command(flatten)]
     targets: TargetOptions,
     #[command(flatten)]

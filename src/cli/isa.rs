@@ -13,6 +13,12 @@ pub struct Isa {
     /// Take only the mnemonics that match
     #[arg(value_name = "GLOB")]
     globs: Vec<String>,
+    /// The same, as in other commands
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Changes nothing: encodings are always recorded here
+    #[arg(long = "encodings")]
+    _encodings: bool,
     #[command(flatten)]
     targets: TargetOptions,
     #[command(flatten)]
@@ -25,7 +31,7 @@ impl Isa {
     pub fn run(self) -> Result<Outcome> {
         let prober = self.tools.prober(self.targets.database()?)?;
         let configs = self.targets.configs(&prober)?;
-        let matrix = prober.census(&configs, &self.globs)?;
+        let matrix = prober.census(&configs, &[self.globs, self.only].concat())?;
         if configs
             .iter()
             .any(|config| config.target().family != Family::Amdgpu)

@@ -8,6 +8,7 @@ use asmcaps::{Answer, Error, Format, Result};
 /// An expression has and, or, not and comparisons over probes, limits, flags and target facts.
 /// It prints yes, no or the value, and exits 0 if it holds on every target.
 #[derive(clap::Args)]
+#[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps query dpp.row_share --target gfx1030
   asmcaps query waitcnt.lgkmcnt_max --target mi300x

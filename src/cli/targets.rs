@@ -5,6 +5,7 @@ use asmcaps::{Error, Format, Result, Sweep, Target};
 
 /// List the known targets, or show some with their flag axes and facts
 #[derive(clap::Args)]
+#[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps targets
   asmcaps targets mi300x

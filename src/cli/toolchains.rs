@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 /// Show the tools that were found, which is chosen for each language, and why
 #[derive(clap::Args)]
+#[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps toolchains
   asmcaps toolchains --toolchain /opt/rocm")]

@@ -123,9 +123,11 @@ impl Row {
         if let Err(error) = self.ensure_ok() {
             return error;
         }
-        let unknown = Error::unknown("probe", id, self.results.keys());
         if self.notes.is_empty() {
-            return unknown;
+            return match crate::Catalogue::builtin().find(id) {
+                Some(_) => Error::NoVerdict(format!("`{id}` was not probed on {}", self.name)),
+                None => Error::unknown("probe", id, self.results.keys()),
+            };
         }
         let nearest = crate::error::did_you_mean(&crate::error::nearest(id, self.results.keys()));
         Error::NoVerdict(format!(

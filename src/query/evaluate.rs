@@ -109,7 +109,7 @@ impl Oracle {
 
 fn does_not_apply(name: &Name, config: &Config) -> Error {
     Error::Invalid(format!(
-        "`{}` does not apply to {config}, which is a {} target",
+        "`{}` does not apply to {config}, whose family is {}",
         name.text,
         config.target().family
     ))

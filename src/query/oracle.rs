@@ -228,7 +228,21 @@ impl Oracle {
                     return Err(self.lacks(name, configs));
                 }
                 self.ensure_unchanged(matrix, names.iter().copied())?;
-                matrix.part(configs, |id| names.contains(&id))
+                let mut part = matrix.part(configs, |id| names.contains(&id))?;
+                // Without a note, a row takes an id that it has no cell for as a slip of the pen.
+                for probe in names.iter().filter_map(|name| self.catalogue.find(name)) {
+                    for row in part
+                        .configs
+                        .iter_mut()
+                        .filter(|row| row.status == RowStatus::Ok)
+                    {
+                        if probe.applies_to(row.family) && !row.results.contains_key(&probe.id) {
+                            row.notes
+                                .push(format!("the matrix was saved without `{}`", probe.id));
+                        }
+                    }
+                }
+                Ok(part)
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `diff` with real tools, progress, colour and completions.
 
-use crate::common::{Ran, Sandbox};
+use crate::common::{Ran, Sandbox, cuda13};
 use serde_json::Value;
 use std::io::Read;
 use std::os::fd::{FromRawFd, OwnedFd};
@@ -52,12 +52,21 @@ fn gfx950_loses_xf32_and_gains_the_scaled_conversions() {
 #[ignore = "needs clang 19 and 22"]
 fn llvm_22_adds_the_signed_dot_to_gfx1100_as_an_alias() {
     let sandbox = Sandbox::new();
-    let diff = "diff clang-19 clang-22 --target gfx1100,gfx950 --format csv";
+    let diff = "diff clang-19 clang-22 --target gfx1100 --format csv";
     sandbox
         .run(&format!("{diff} --only dot"))
         .exits(1)
-        .says("gained,dot.dot4_i32_i8,gfx1100,\"an alias of v_dot4_i32_iu8 that means something else; use op.dot4_i32_i8\"")
-        .says("target unknown to the toolchain before: gfx950");
+        .says("gained,dot.dot4_i32_i8,gfx1100,\"an alias of v_dot4_i32_iu8 that means something else; use op.dot4_i32_i8\"");
+    sandbox
+        .run(&format!("{diff} --only dot --fail-on loss --target gfx950"))
+        .exits(2)
+        .says("target unknown to the toolchain before: gfx950")
+        .says("does not know the target gfx950");
+    sandbox
+        .run(&format!(
+            "{diff} --only dot --fail-on loss --target 'gfx95*'"
+        ))
+        .exits(0);
     sandbox
         .run(&format!("{diff} --only dot --fail-on loss"))
         .exits(0);
@@ -133,6 +142,92 @@ fn sides_that_make_no_sense_are_errors() {
     ] {
         sandbox.run(&format!("diff {sides}")).exits(2).says(cause);
     }
+}
+
+#[test]
+#[ignore = "needs llc 22 and CUDA 13"]
+fn a_compiler_beside_a_toolkit_is_no_rival_to_it() {
+    let (sandbox, cuda) = (Sandbox::new(), cuda13());
+    sandbox.write(
+        "p.toml",
+        r#"probe = [
+            { id = "a.ptx", lang = "ptx", source = "ret;" },
+            { id = "a.nvvm", lang = "nvvm-ir", source = "define void @f() { ret void }" },
+        ]"#,
+    );
+    let library = std::fs::read_dir(format!("{cuda}/lib"))
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let library = library
+        .filter(|file| file.to_string_lossy().contains("libnvvm.so"))
+        .min()
+        .unwrap();
+    for (other, tools) in [
+        (cuda.clone(), &["libnvvm"][..]),
+        (format!("{cuda}/bin/ptxas"), &["libnvvm"]),
+        (library.display().to_string(), &["llc", "libnvvm"]),
+    ] {
+        let report = "report --no-builtin --probes p.toml -t 'sm_90*a' --format json";
+        let ran = sandbox.run(&format!(
+            "{report} --toolchain llc-22 --toolchain '{other}'"
+        ));
+        let rows = ran.exits(0).matrix().configs;
+        assert_eq!(rows.len(), tools.len(), "{other}");
+        for (row, tool) in rows.iter().zip(tools) {
+            assert!(row.supports("a.ptx").unwrap());
+            let cell = &row.results["a.nvvm"];
+            assert!(
+                cell.toolchain
+                    .as_ref()
+                    .unwrap()
+                    .to_lowercase()
+                    .starts_with(tool),
+                "{cell:?}"
+            );
+            assert_eq!(cell.confirmed, Some(true));
+        }
+    }
+}
+
+#[test]
+fn shared_options_are_taken_wherever_they_apply() {
+    let sandbox = Sandbox::new();
+    let run = |command: &str| sandbox.run(&format!("{command} --encodings --toolchain rustc"));
+    run("explain dpp.row_shr -t gfx942").exits(0);
+    run("diff gfx942 gfx950 --only dpp.row_shr").exits(0);
+    assert_eq!(
+        run("isa -t gfx942 --only '*xf32'")
+            .exits(0)
+            .stdout
+            .lines()
+            .count(),
+        2
+    );
+    for command in ["explain", "query", "targets", "toolchains"] {
+        let help = sandbox.run(&format!("{command} --help")).says("json");
+        assert!(!help.stdout.contains("csv"), "{command}");
+    }
+}
+
+#[test]
+fn a_probe_that_a_matrix_lacks_is_not_called_unknown() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .run("report --toolchain rustc -t gfx942 --only dpp.row_shr -o m.json")
+        .exits(0);
+    let query = |id: &str| {
+        sandbox
+            .run(&format!("query {id} -t gfx942 --matrix m.json"))
+            .exits(2)
+    };
+    query("dpp.row_bcast").says("saved without `dpp.row_bcast`");
+    query("dpp.row_bcas").says("unknown probe");
+    let matrix = asmcaps::Matrix::load(sandbox.path("m.json")).unwrap();
+    let error = matrix.configs[0].supports("dpp.row_bcast").unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "`dpp.row_bcast` was not probed on gfx942"
+    );
 }
 
 /// All that the command writes, with a terminal as its standard output and error.
