@@ -132,6 +132,9 @@ impl From<ExitStatus> for Ending {
 }
 
 impl Ending {
+    /// How `abort` ends a process.
+    pub(crate) const ABORTED: Self = Self::Signalled(libc::SIGABRT);
+
     /// The exit code, if it ended by itself.
     pub(crate) fn code(&self) -> Option<i32> {
         if let Self::Exited(code) = self {

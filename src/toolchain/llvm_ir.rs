@@ -182,10 +182,7 @@ pub(crate) fn compiler_run(
     mut finished: Finished,
     output: impl FnOnce(Vec<u8>) -> Run,
 ) -> Run {
-    let has_given_up = matches!(
-        finished.ending,
-        Ending::Exited(1) | Ending::Signalled(libc::SIGABRT)
-    );
+    let has_given_up = matches!(finished.ending, Ending::Exited(1) | Ending::ABORTED);
     let refusal = refusal(&finished.stderr).filter(|_| has_given_up);
     let lines: Vec<&str> = finished.stderr.lines().collect();
     let first_line = lines
