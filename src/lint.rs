@@ -159,7 +159,7 @@ fn unknown_fact(probe: &Probe, configs: &[Config]) -> Option<String> {
 fn faults(probe: &Probe, matrix: &Matrix) -> Vec<String> {
     let Some(last) = cells(probe, matrix)
         .last()
-        .filter(|_| probe.definition.retired.is_none())
+        .filter(|_| probe.definition.other_releases.is_none())
     else {
         return Vec::new();
     };

@@ -36,13 +36,14 @@ fn readme_block(start: &str) -> String {
         .into()
 }
 
-fn new_crate(build_script: &str, main: &str) -> Sandbox {
+/// Crates that share a target folder need names of their own.
+fn new_crate(name: &str, build_script: &str, main: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let dependency = format!(
         "asmcaps = {{ path = {:?}, default-features = false }}",
         repo("")
     );
-    sandbox.write("Cargo.toml", format!("[package]\nname = 'user'\nedition = '2024'\n[build-dependencies]\n{dependency}\n[workspace]"));
+    sandbox.write("Cargo.toml", format!("[package]\nname = '{name}'\nedition = '2024'\n[build-dependencies]\n{dependency}\n[workspace]"));
     sandbox.write("Cargo.lock", std::fs::read(repo("Cargo.lock")).unwrap());
     sandbox.write("build.rs", build_script);
     sandbox.write("src/main.rs", main);
@@ -82,6 +83,7 @@ fn the_example_crate_builds_for_both_vendors() {
 #[ignore = "builds the library again"]
 fn the_readmes_build_script_works_as_written() {
     let sandbox = new_crate(
+        "reader",
         &readme_block("// build.rs"),
         &readme_block("// src/main.rs"),
     );
@@ -124,7 +126,7 @@ fn main() {
 #[test]
 #[ignore = "needs clang 19 and 22, and builds the library again"]
 fn the_build_script_reruns_exactly_when_something_changes() {
-    let sandbox = new_crate(BUILD_SCRIPT, MAIN);
+    let sandbox = new_crate("user", BUILD_SCRIPT, MAIN);
     let probe = |source: &str| {
         sandbox.write(
             "probes/p.toml",

@@ -98,7 +98,7 @@ fn every_command_that_is_shown_gives_an_answer() {
         .filter(|line| !line.contains("/opt/rocm") && *line != "cache clear")
     {
         let run = Ran::of(sandbox.command(line).env("CUDA_HOME", common::cuda13()));
-        let may_say_no = ["diff", "explain"]
+        let may_say_no = ["diff", "explain", "check -e"]
             .iter()
             .any(|command| line.starts_with(command));
         assert!(

@@ -54,7 +54,7 @@ fn a_broken_tool_exits_2_and_leaves_no_verdict() {
         ),
         (
             "grep -n 's_mov_b32 v0' | sed 's/:.*/:1: error: no/; s/^/<stdin>:/' >&2; exit 0",
-            "control",
+            "exited with status 0",
         ),
     ] {
         let sandbox = Sandbox::new();

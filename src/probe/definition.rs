@@ -59,7 +59,7 @@ pub(crate) struct Definition {
     #[serde(skip_serializing_if = "unset")]
     pub alias: Option<Alias>,
     #[serde(skip_serializing)]
-    pub retired: Option<String>,
+    pub other_releases: Option<String>,
     #[serde(skip_serializing)]
     pub same_as: Option<String>,
     #[serde(default, skip_serializing)]
