@@ -343,7 +343,7 @@ fn large_files(criterion: &mut Criterion) {
     project.time_warm(criterion, "large", "check", &check);
 
     let matrix = std::cell::LazyCell::new(|| {
-        project.cold("report -t gfx10* --all-flags --toolchain rustc -o m.json")
+        project.cold("report -t gfx* --all-flags --toolchain rustc -o m.json")
     });
     for (name, arguments) in [
         ("query", "query dpp.row_share -t gfx1030 --matrix m.json"),

@@ -51,10 +51,11 @@ fn read(reader: impl Read, path: &Path, limit: u64) -> Result<String> {
         )));
     }
     let text = String::from_utf8_lossy(&bytes);
-    Ok(text
-        .trim_start_matches('\u{feff}')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n"))
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(match text.contains('\r') {
+        true => text.replace("\r\n", "\n").replace('\r', "\n"),
+        false => text.into(),
+    })
 }
 
 fn within(size: u64, limit: u64, path: &Path) -> Result<()> {
