@@ -236,3 +236,21 @@ fn a_tag_takes_the_line_end_only_when_it_is_alone_on_its_line() {
         .exits(0)
         .says("s_nop 0 ; narrow\ns_nop 1 \ns_nop 2\ns_nop 3\ns_endpgm\n");
 }
+
+#[test]
+#[ignore = "needs clang 22 and llvm-mc 22"]
+fn a_kernel_that_prints_links_to_the_same_object() {
+    let sandbox = Sandbox::new();
+    for toolchain in ["clang-22", "llvm-mc-22", "rustc"] {
+        let [quiet, printing] = ["", ".print \"hello\"\n"].map(|line| {
+            sandbox.write("k.s.j2", format!("{line}s_endpgm"));
+            sandbox
+                .run(&format!(
+                    "gen k.s.j2 -t gfx900 --object -o k.hsaco --toolchain {toolchain}"
+                ))
+                .exits(0);
+            std::fs::read(sandbox.path("k.hsaco")).unwrap()
+        });
+        assert!(quiet == printing, "{toolchain}");
+    }
+}

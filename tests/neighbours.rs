@@ -149,7 +149,9 @@ fn check_any_order(toolchain: &str, cases: u32) {
 }
 
 fn check_batch_against_alone(toolchain: &str, cases: u32) {
-    let (batched, alone) = (prober(toolchain), prober(toolchain).batching(false));
+    // A few of these snippets make LLVM loop for ever.
+    let batched = prober(toolchain).timeout(std::time::Duration::from_secs(10));
+    let alone = batched.clone().batching(false);
     let catalogue = Catalogue::builtin().probes();
     let real: Vec<String> = catalogue
         .iter()

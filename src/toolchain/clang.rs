@@ -1,7 +1,7 @@
 //! clang, under any file name, and its assembler.
 
 use super::discovery::{Sighting, files_in, files_named_in, subfolders};
-use super::{Backend, Fit, Job, Kind, Output, Run, Tool, Want, clang_compile, llvm, nvptx, spirv};
+use super::{Backend, Fit, Job, Kind, Run, Tool, clang_compile, llvm, nvptx, spirv};
 use crate::sys::Command;
 use crate::{Config, Family, Lang};
 use std::collections::BTreeSet;
@@ -188,32 +188,18 @@ impl Driver {
     }
 
     fn assemble(&self, job: &Job, input: &str) -> Run {
-        let mut command = self.assembler(
-            job,
-            if job.want == Want::Object {
-                "-"
-            } else {
-                "/dev/null"
-            },
-        );
-        // The preprocessor's output goes through a temporary file.
-        let scratch = (job.lang == Lang::AmdgcnCpp)
-            .then(crate::sys::scratch_folder)
-            .and_then(Result::ok);
-        if let Some(scratch) = &scratch {
-            command = command.env("TMPDIR", scratch.path());
-        }
-        llvm::assembler_run(
-            job,
-            command.run_on(input.as_bytes(), job.options.timeout),
-            |object| match job.want {
-                Want::Text => self.listing(job, input),
-                _ => Run::Accepted(Output {
-                    object,
-                    ..Output::default()
-                }),
-            },
-        )
+        let run = |object: &str| {
+            let mut command = self.assembler(job, object);
+            // The preprocessor's output goes through a temporary file.
+            let scratch = (job.lang == Lang::AmdgcnCpp)
+                .then(crate::sys::scratch_folder)
+                .and_then(Result::ok);
+            if let Some(scratch) = &scratch {
+                command = command.env("TMPDIR", scratch.path());
+            }
+            command.run_on(input.as_bytes(), job.options.timeout)
+        };
+        llvm::assemble(job, run, || self.listing(job, input))
     }
 
     /// The driver cannot print encodings, so this asks it for its assembler's arguments and runs

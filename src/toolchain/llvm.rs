@@ -2,7 +2,7 @@
 
 use super::discovery::{Place, Sighting, subfolders};
 use super::llvm_log::{assembler_errors, place_of};
-use super::{Blame, ConfigFault, Job, Output, Run};
+use super::{Blame, ConfigFault, Job, Output, Run, Want};
 use crate::sys::Finished;
 use crate::{Config, Diagnostic, Family};
 use std::path::{Path, PathBuf};
@@ -156,6 +156,37 @@ pub(crate) fn config_fault(job: &Job, stderr: &str) -> Option<ConfigFault> {
                     .then(|| ConfigFault::UnknownFlag(message()))
             }
         })
+}
+
+/// Runs an assembler program, which `run` tells where to write its object. That is never standard
+/// output, where `.print` writes too.
+pub(crate) fn assemble(
+    job: &Job,
+    run: impl FnOnce(&str) -> Finished,
+    listing: impl FnOnce() -> Run,
+) -> Run {
+    let unwritten =
+        |error: std::io::Error| Run::Failed(format!("could not leave its object: {error}"));
+    let scratch = match (job.want == Want::Object)
+        .then(crate::sys::scratch_folder)
+        .transpose()
+    {
+        Ok(scratch) => scratch,
+        Err(error) => return unwritten(error),
+    };
+    let file = scratch.as_ref().map_or("/dev/null".into(), |scratch| {
+        scratch.path().join("kernel.o")
+    });
+    assembler_run(job, run(&file.to_string_lossy()), |_| match job.want {
+        Want::Verdict => Run::Accepted(Output::default()),
+        Want::Text => listing(),
+        Want::Object => std::fs::read(&file).map_or_else(unwritten, |object| {
+            Run::Accepted(Output {
+                object,
+                ..Output::default()
+            })
+        }),
+    })
 }
 
 /// What a run of LLVM's assembler came to. `output` is called only if it accepted the input.

@@ -1,7 +1,7 @@
 //! llvm-mc.
 
 use super::discovery::Sighting;
-use super::{Backend, Fit, Job, Kind, Output, Run, Want, llvm};
+use super::{Backend, Fit, Job, Kind, Run, llvm};
 use crate::sys::{Command, Finished};
 use crate::{Family, Lang};
 use std::path::{Path, PathBuf};
@@ -67,16 +67,10 @@ impl Backend for Assembler {
                 .run_on(input.as_bytes(), job.options.timeout)
         };
         // Only an object shows late errors.
-        llvm::assembler_run(
+        llvm::assemble(
             job,
-            run(&["-filetype=obj", "-o", "-"]),
-            |object| match job.want {
-                Want::Text => llvm::listing(run(&["-show-encoding"])),
-                _ => Run::Accepted(Output {
-                    object,
-                    ..Output::default()
-                }),
-            },
+            |object| run(&["-filetype=obj", "-o", object]),
+            || llvm::listing(run(&["-show-encoding"])),
         )
     }
 
