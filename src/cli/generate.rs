@@ -86,12 +86,7 @@ impl Generate {
             (None, Some(Emit::Lit)) => self.lit(&oracle, &configs)?,
             (None, Some(Emit::Asm) | None) => {
                 let configs = oracle.usable(Lang::Amdgcn, &configs)?;
-                let files = self.files(&configs)?;
-                let texts = oracle.for_each(&configs, |config| oracle.macros(config))?;
-                files
-                    .iter()
-                    .zip(texts)
-                    .try_for_each(|(file, text)| output::write(file.as_deref(), text))?;
+                self.write_each(&oracle, &configs, |config| oracle.macros(config))?;
             }
         }
         Ok(Outcome::Yes)
@@ -106,11 +101,9 @@ impl Generate {
         {
             return output::write(self.output.as_deref(), oracle.facts(form, configs)?);
         }
-        let texts = oracle.for_each(configs, |config| {
+        self.write_each(oracle, configs, |config| {
             oracle.facts(form, std::slice::from_ref(config))
-        })?;
-        let mut files = self.files(configs)?.into_iter().zip(texts);
-        files.try_for_each(|(file, text)| output::write(file.as_deref(), text))
+        })
     }
 
     fn lit(&self, oracle: &Oracle, configs: &[Config]) -> Result<()> {
@@ -123,6 +116,21 @@ impl Generate {
         let suite = LitSuite::new(oracle.prober(), oracle.catalogue(), configs)?;
         suite.notes().iter().for_each(output::note);
         suite.write(folder)
+    }
+
+    /// Makes one output for each config, and writes none of them unless all succeed.
+    fn write_each<T: AsRef<[u8]> + Send>(
+        &self,
+        oracle: &Oracle,
+        configs: &[Config],
+        make: impl Fn(&Config) -> Result<T> + Sync,
+    ) -> Result<()> {
+        let files = self.files(configs)?;
+        let outputs = oracle.for_each(configs, make)?;
+        files
+            .iter()
+            .zip(outputs)
+            .try_for_each(|(file, data)| output::write(file.as_deref(), data))
     }
 
     /// The output file for each config, or `None` for standard output.
@@ -176,22 +184,14 @@ impl Generate {
         if self.plan {
             return self.plan(&template, oracle, &configs);
         }
-        let files = self.files(&configs)?;
-        let results = oracle.for_each(&configs, |config| {
-            if self.object {
+        self.write_each(oracle, &configs, |config| {
+            let generated = if self.object {
                 oracle.compile(&template, config)
             } else {
                 oracle.generate(&template, config)
-            }
-        })?;
-
-        for (file, generated) in files.iter().zip(results) {
-            output::write(
-                file.as_deref(),
-                generated.object.unwrap_or(generated.source.into()),
-            )?;
-        }
-        Ok(())
+            }?;
+            Ok(generated.object.unwrap_or(generated.source.into()))
+        })
     }
 
     fn plan(&self, template: &Template, oracle: &Oracle, configs: &[Config]) -> Result<()> {

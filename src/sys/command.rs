@@ -73,7 +73,7 @@ impl Command {
         let (mut stdin, stdout, stderr) = (anonymous_file()?, anonymous_file()?, anonymous_file()?);
         stdin.write_all(input)?;
         stdin.rewind()?;
-        // A crashing clang would otherwise leave a reproducer behind and start a symbolizer.
+        // A crashing LLVM tool would otherwise start a symbolizer, and diagnostics are read in English.
         let mut command = duct::cmd(&self.program, &self.args)
             .env("LLVM_DISABLE_SYMBOLIZATION", "1")
             .env("LC_ALL", "C");
