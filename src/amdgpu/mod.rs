@@ -4,6 +4,7 @@
 //! [`statement`]s, a statement or a line of a [`listing`] has [`instruction`]s, and those have
 //! [`operand`]s.
 
+pub(crate) mod analysis;
 pub(crate) mod elf;
 pub(crate) mod instruction;
 pub(crate) mod listing;
