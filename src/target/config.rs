@@ -1,3 +1,4 @@
+use super::device::target_id;
 use super::{Family, Target, Targets};
 use crate::error::{Error, Result};
 use std::collections::BTreeMap;
@@ -11,6 +12,38 @@ pub struct Config {
     pub(crate) origin: Origin,
     /// Whether a sweep, not the user, set one of its flags.
     pub(crate) swept: bool,
+    pub(crate) code: Code,
+}
+
+/// What a build for a config holds. It changes no answer, so it is no part of the config's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Code {
+    machine: bool,
+    ptx: bool,
+    /// Of a generic target's code object. A build that is yet to be made has the newest.
+    pub(super) generic_version: Option<u8>,
+}
+
+impl Code {
+    pub(crate) const MACHINE: Self = Self {
+        machine: true,
+        ptx: false,
+        generic_version: None,
+    };
+    pub(crate) const PTX: Self = Self {
+        machine: false,
+        ptx: true,
+        generic_version: None,
+    };
+    pub(crate) const BOTH: Self = Self::MACHINE.and(Self::PTX);
+
+    pub(crate) const fn and(self, other: Self) -> Self {
+        Self {
+            machine: self.machine || other.machine,
+            ptx: self.ptx || other.ptx,
+            ..self
+        }
+    }
 }
 
 /// How a target was asked for, which decides what happens when it cannot be probed.
@@ -25,7 +58,7 @@ pub(crate) enum Origin {
 }
 
 /// The axes that are part of an AMD target id, in the id's order.
-const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
+pub(super) const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
 
 impl Config {
     pub(super) fn new(target: Arc<Target>, origin: Origin) -> Self {
@@ -39,6 +72,7 @@ impl Config {
             flags,
             origin,
             swept: false,
+            code: Code::MACHINE,
         }
     }
 
@@ -55,6 +89,22 @@ impl Config {
     /// The value of one axis, if the target has it.
     pub fn flag(&self, axis: &str) -> Option<&str> {
         self.flags.get(axis).map(String::as_str)
+    }
+
+    /// Whether its target list asks for machine code. Only `90-virtual` and `compute_90` do not.
+    pub fn has_machine_code(&self) -> bool {
+        self.code.machine
+    }
+
+    /// Whether its target list asks for PTX, as `9.0+PTX`, `90`, `90-virtual` and `compute_90` do.
+    pub fn has_ptx(&self) -> bool {
+        self.code.ptx
+    }
+
+    /// The same, as built into a generic code object of this version.
+    pub fn with_generic_version(mut self, version: u8) -> Self {
+        self.code.generic_version = Some(version);
+        self
     }
 
     /// The value of an axis, unless it leaves the choice to the tool.
@@ -109,7 +159,10 @@ impl Config {
         let sibling = |suffix| {
             let target = targets.listed.get(&format!("{}{suffix}", self.target.name));
             let target = target.filter(|target| target.family == Family::Nvidia)?;
-            let defaults = Self::new(target.clone(), Origin::Pattern);
+            let defaults = Self {
+                code: self.code,
+                ..Self::new(target.clone(), Origin::Pattern)
+            };
             let mut flags = self.flags.iter();
             flags.try_fold(defaults, |config, (axis, value)| {
                 config.with_flag(axis, value).ok()
@@ -120,13 +173,7 @@ impl Config {
 
     /// The target as compilers name it, with its features: `gfx90a:sramecc+:xnack-`.
     pub fn target_id(&self) -> String {
-        let mut id = self.target.name.clone();
-        for axis in ID_AXES {
-            if let Some(value) = self.chosen(axis) {
-                id += &format!(":{axis}{}", if value == "on" { '+' } else { '-' });
-            }
-        }
-        id
+        target_id(&self.target.name, self.features())
     }
 
     /// The target id with the other flags that are not its defaults: `gfx1201:wave=64`.

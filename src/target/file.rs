@@ -53,6 +53,7 @@ struct Entry {
     formerly: Option<String>,
     current: Option<bool>,
     covers: Option<Vec<String>>,
+    tegra: Option<bool>,
     #[serde(default)]
     unlisted: Vec<String>,
     #[serde(default)]
@@ -190,6 +191,7 @@ impl Definitions {
         for entry in chain.iter().rev().flat_map(|definition| &definition.layers) {
             family = entry.family.or(family);
             target.generation = entry.generation.clone().or(target.generation);
+            target.tegra = entry.tegra.unwrap_or(target.tegra);
             for (axis, values) in &entry.axes {
                 target
                     .axes

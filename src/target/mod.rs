@@ -1,9 +1,12 @@
-//! Targets, their flag axes and facts, and the configs that a target list selects.
+//! Targets, their flag axes and facts, the configs that a target list selects, and which
+//! of those a device can run.
 
 mod config;
+mod device;
 mod fact;
 mod family;
 mod file;
+mod fit;
 mod lang;
 mod native;
 mod select;
@@ -13,10 +16,12 @@ mod variables;
 mod words;
 
 pub use config::Config;
-pub(crate) use config::Origin;
+pub(crate) use config::{Code, Origin};
+pub use device::Device;
 pub use fact::Fact;
 pub use family::Family;
 pub(crate) use file::check_axis_value;
+pub use fit::{Choice, Fit, Rank};
 pub use lang::Lang;
 pub use select::{Flags, Sweep};
 pub(crate) use variables::is_switched_off;
@@ -51,6 +56,8 @@ pub struct Target {
     pub current: bool,
     /// The chips that a generic target runs on.
     pub covers: Vec<String>,
+    /// Whether it is one of NVIDIA's Tegra chips, which share no machine code with other GPUs.
+    pub tegra: bool,
     /// The values of each flag axis, default first.
     pub axes: BTreeMap<String, Vec<String>>,
     /// What no assembler can tell, by name.
@@ -154,6 +161,11 @@ impl Targets {
 }
 
 impl Target {
+    /// Whether it is one of AMD's generic targets, which are no chip and run on several.
+    pub(crate) fn is_generic(&self) -> bool {
+        !self.covers.is_empty() || self.name.ends_with("-generic")
+    }
+
     /// Sorts by family, then by version, with generic targets after the chips.
     pub(crate) fn sort_key(&self) -> (Family, bool, u32, &str) {
         (

@@ -141,14 +141,8 @@ impl Targets {
                 }
                 own.insert(axis, values);
             }
-            let (targets, origin) = self.matching(name, answerer)?;
-            for target in targets {
-                configs.extend(combine(
-                    Config::new(target, origin),
-                    flags,
-                    &own,
-                    &mut skipped,
-                )?);
+            for config in self.matching(name, answerer)? {
+                configs.extend(combine(config, flags, &own, &mut skipped)?);
             }
         }
         if configs.is_empty() {
@@ -180,7 +174,13 @@ impl Targets {
                 config.origin,
             )
         });
-        configs.dedup();
+        configs.dedup_by(|again, first| {
+            let is_repeat = again == first;
+            if is_repeat {
+                first.code = first.code.and(again.code);
+            }
+            is_repeat
+        });
         Ok(configs)
     }
 }

@@ -1,5 +1,53 @@
 //! How chip names are formed, and the other ways in which build systems spell them.
 
+use super::{Code, Family, Target};
+
+/// What the name of an NVIDIA target says.
+#[derive(Clone, Copy)]
+pub(super) struct Sm {
+    /// 103 for compute capability 10.3.
+    pub(super) version: u32,
+    pub(super) reach: Reach,
+}
+
+/// Whose features a target has, from the most widely shared to the least.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Plain,
+    /// An `f` target.
+    Family,
+    /// An `a` target.
+    Chip,
+}
+
+impl Sm {
+    pub(super) fn of(target: &Target) -> Option<Self> {
+        Self::named(&target.name).filter(|_| target.family == Family::Nvidia)
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        let rest = name.strip_prefix("sm_")?;
+        let (digits, reach) = match rest.split_at_checked(rest.len().checked_sub(1)?)? {
+            (digits, "a") => (digits, Reach::Chip),
+            (digits, "f") => (digits, Reach::Family),
+            _ => (rest, Reach::Plain),
+        };
+        let version = digits.parse().ok()?;
+        Some(Self { version, reach })
+    }
+
+    pub(super) fn major(self) -> u32 {
+        self.version / 10
+    }
+}
+
+/// The compute capability.
+impl std::fmt::Display for Sm {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.major(), self.version % 10)
+    }
+}
+
 /// Whether a name has the form of a real chip's, so that a toolchain might know it.
 pub(super) fn is_chip_name(name: &str) -> bool {
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
@@ -58,4 +106,16 @@ pub(super) fn without_cuda_suffix(spelling: &str) -> &str {
         .iter()
         .find_map(|end| spelling.strip_suffix(end))
         .unwrap_or(spelling)
+}
+
+/// What a CUDA spelling in lower case asks to have built, if it says.
+pub(super) fn code(spelling: &str) -> Option<Code> {
+    let is_cmakes = (spelling.trim_end_matches(['a', 'f']).bytes()).all(|b| b.is_ascii_digit());
+    if spelling.ends_with("-real") {
+        Some(Code::MACHINE)
+    } else if spelling.ends_with("-virtual") || spelling.starts_with("compute_") {
+        Some(Code::PTX)
+    } else {
+        (spelling.ends_with("+ptx") || is_cmakes).then_some(Code::BOTH)
+    }
 }

@@ -44,6 +44,8 @@ pub(super) enum Meaning<'a> {
     Native,
     /// The GPUs that one vendor's compiler sees, as it names them.
     Visible(Family),
+    /// The same for PyTorch, which adds PTX.
+    VisibleToTorch,
     /// nvcc's `all`.
     Toolkit,
     /// nvcc's `all-major`.
@@ -78,7 +80,8 @@ impl<'a> Meaning<'a> {
                 )));
             }
             (Builder::Nvcc, "all") => Self::Toolkit,
-            (_, "native") | (Builder::Torch, "auto") => Self::Visible(Family::Nvidia),
+            (Builder::Nvcc, "native") => Self::Visible(Family::Nvidia),
+            (Builder::Torch, "native" | "auto") => Self::VisibleToTorch,
             (Builder::Torch, "all" | "common") => {
                 return Err(Error::Invalid(format!(
                     "what `{word}` in {variable} compiles depends on PyTorch's release; list the versions, such as 8.0;9.0a"

@@ -1,7 +1,8 @@
 //! From one word of a target list to targets.
 
+use super::spelling::Sm;
 use super::variables::Meaning;
-use super::{Family, Origin, Target, Targets, native, spelling};
+use super::{Code, Config, Family, Origin, Target, Targets, native, spelling};
 use crate::error::{Error, Result};
 use std::sync::Arc;
 use wildmatch::WildMatch;
@@ -45,9 +46,41 @@ impl Targets {
         chips.map(|target| target.name.clone()).collect()
     }
 
-    /// The targets of `word`, which is in lower case and has no flags.
-    pub(super) fn matching(&self, word: &str, answerer: &dyn Answerer) -> Result<Selection> {
-        match Meaning::of(word)? {
+    /// The default configs of `word`, which is in lower case and has no flags.
+    pub(super) fn matching(&self, word: &str, answerer: &dyn Answerer) -> Result<Vec<Config>> {
+        let meaning = Meaning::of(word)?;
+        let (targets, origin) = self.meant(&meaning, answerer)?;
+        let versions = || targets.iter().filter_map(|target| Sm::of(target));
+        let newest = versions().max_by_key(|sm| sm.version);
+        // The one that the word's own build tool adds PTX for.
+        let with_ptx = match meaning {
+            Meaning::VisibleToTorch => newest,
+            Meaning::Toolkit | Meaning::ToolkitMajors => versions()
+                .filter(|sm| Some(sm.major()) == newest.map(Sm::major))
+                .min_by_key(|sm| sm.version),
+            Meaning::Name(name) => newest.filter(|_| {
+                let mut generations = targets.iter().filter_map(|one| one.generation.as_deref());
+                generations.any(|generation| generation == name)
+            }),
+            _ => None,
+        };
+        let spelled = match meaning {
+            Meaning::Name(name) => spelling::code(name),
+            _ => None,
+        };
+        let config = |target: &Arc<Target>| {
+            let mut config = Config::new(target.clone(), origin);
+            if let Some(sm) = Sm::of(target) {
+                let adds_ptx = with_ptx.is_some_and(|with| with.version == sm.version);
+                config.code = spelled.unwrap_or(if adds_ptx { Code::BOTH } else { Code::MACHINE });
+            }
+            config
+        };
+        Ok(targets.iter().map(config).collect())
+    }
+
+    fn meant(&self, meaning: &Meaning, answerer: &dyn Answerer) -> Result<Selection> {
+        match *meaning {
             Meaning::Nothing => Ok((Vec::new(), Origin::Named)),
             Meaning::Name(name) => {
                 let selection = self.named(name, answerer)?;
@@ -67,6 +100,7 @@ impl Targets {
             }
             Meaning::Visible(family) => self
                 .as_toolchain_names(self.each_by_name(native::visible_chips(family)?)?, answerer),
+            Meaning::VisibleToTorch => self.meant(&Meaning::Visible(Family::Nvidia), answerer),
             Meaning::Toolkit => self.of_toolkits(false, answerer),
             Meaning::ToolkitMajors => self.of_toolkits(true, answerer),
         }

@@ -1,0 +1,235 @@
+//! The compatibility rule: which builds a device can run, and which of them is best.
+//!
+//! AMD's part follows LLVM's AMDGPUUsage.rst and ClangOffloadBundler.rst. NVIDIA's follows the CUDA
+//! programming guide, and tests/model/compatibility.rs compares it with ptxas and nvlink.
+
+use super::config::ID_AXES;
+use super::device::{Features, feature_words};
+use super::spelling::{Reach, Sm};
+use super::{Config, Device, Fact, Target};
+use crate::error::{Error, Result};
+
+/// Whether a device can run a build.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// It can.
+    Runs(Rank),
+    /// It cannot, and why.
+    No(String),
+    /// That depends on something that the names do not say, and on what.
+    Unknown(String),
+}
+
+/// How well a build suits a device. A runtime loads the greatest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    is_machine_code: bool,
+    /// NVIDIA's version; for AMD, 1 for the chip itself and 0 for a generic target.
+    closeness: u32,
+    /// `a` before `f` before plain; for AMD, the number of features stated.
+    specificity: usize,
+}
+
+impl Rank {
+    /// Whether the driver has to compile the build's PTX.
+    pub fn is_ptx(self) -> bool {
+        !self.is_machine_code
+    }
+}
+
+/// The best build for a device.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Choice<'a> {
+    /// Its position among those that were offered.
+    pub index: usize,
+    /// The build.
+    pub config: &'a Config,
+    /// Whether the driver has to compile its PTX.
+    pub is_ptx: bool,
+    /// For each build that was passed over only because it may not run, what that depends on.
+    pub doubts: Vec<String>,
+}
+
+/// CUDA 13.2 was the first to run other GPUs' cubins on a Tegra (PyTorch, torch/cuda/__init__.py).
+const PTX_OF_CUDA_13_2: &str = "9.2";
+
+impl Device {
+    /// Whether it can run what was built for a config: machine code, PTX or both, as the config's
+    /// spelling in its target list asked. The driver is taken to be new enough for the toolkit.
+    pub fn fit(&self, build: &Config) -> Fit {
+        let (chip, target) = (self.chip(), build.target());
+        match (Sm::of(chip), Sm::of(target)) {
+            _ if chip.family != target.family => Fit::No(format!(
+                "{} is for the {} family, and {} is of {}",
+                target.name, target.family, chip.name, chip.family
+            )),
+            (Some(own), Some(built)) => {
+                let pair = Nvidia {
+                    chip,
+                    target,
+                    own,
+                    built,
+                };
+                let cubin = build.has_machine_code().then(|| pair.fit(true));
+                let ptx = build.has_ptx().then(|| pair.fit(false));
+                let both = cubin.into_iter().chain(ptx);
+                both.reduce(better).expect("a config has some code")
+            }
+            _ => self.fit_by_id(build),
+        }
+    }
+
+    /// The best of the builds that it surely runs; of equals, the first. It is an error if there is
+    /// none such, and one that it might run.
+    pub fn select<'a>(
+        &self,
+        builds: impl IntoIterator<Item = &'a Config>,
+    ) -> Result<Option<Choice<'a>>> {
+        let (mut best, mut doubts) = (None::<(Rank, usize, &Config)>, Vec::new());
+        for (index, config) in builds.into_iter().enumerate() {
+            match self.fit(config) {
+                Fit::Runs(rank) if best.is_none_or(|best| rank > best.0) => {
+                    best = Some((rank, index, config));
+                }
+                Fit::Unknown(why) if !doubts.contains(&why) => doubts.push(why),
+                _ => {}
+            }
+        }
+        match best {
+            None if !doubts.is_empty() => Err(Error::NoVerdict(doubts.join("; "))),
+            _ => Ok(best.map(|(rank, index, config)| Choice {
+                index,
+                config,
+                is_ptx: rank.is_ptx(),
+                doubts,
+            })),
+        }
+    }
+
+    fn fit_by_id(&self, build: &Config) -> Fit {
+        let (chip, target) = (self.chip(), build.target());
+        let (own, name) = (&chip.name, &target.name);
+        let mut doubt = None;
+        if target.covers.contains(own) {
+            let since = chip.facts.get("min_generic_version");
+            let since = since.and_then(Fact::as_int).unwrap_or(1);
+            if let Some(version) = build.code.generic_version.filter(|&v| i64::from(v) < since) {
+                return Fit::No(format!(
+                    "this is version {version} of {name}, which covers {own} only from version {since}"
+                ));
+            }
+        } else if own != name {
+            if !may_cover(target, chip) {
+                return Fit::No(match &target.covers[..] {
+                    [] if target.is_generic() => format!("{name} does not cover {own}"),
+                    [] => format!("code for {name} runs only on {name}"),
+                    chips => format!("{name} covers only {}", chips.join(", ")),
+                });
+            }
+            doubt = Some(format!("no target file says whether {own} runs {name}"));
+        }
+        let needs = build.features();
+        for ((axis, needed), actual) in ID_AXES.into_iter().zip(needs).zip(self.features) {
+            let state = |on| if on { "on" } else { "off" };
+            let id = build.target_id();
+            match (needed, actual) {
+                (Some(needed), Some(actual)) if needed != actual => {
+                    return Fit::No(format!(
+                        "{id} needs {axis} {}, and the device has it {}",
+                        state(needed),
+                        state(actual)
+                    ));
+                }
+                (Some(needed), None) => doubt = doubt.or(Some(format!(
+                    "{id} needs {axis} {}, and `{self}` does not say: add :{axis}+ or :{axis}-, as rocminfo shows it",
+                    state(needed)
+                ))),
+                _ => {}
+            }
+        }
+        let rank = Rank {
+            is_machine_code: true,
+            closeness: (own == name).into(),
+            specificity: feature_words(needs).count(),
+        };
+        doubt.map_or(Fit::Runs(rank), Fit::Unknown)
+    }
+}
+
+impl Config {
+    pub(super) fn features(&self) -> Features {
+        ID_AXES.map(|axis| self.chosen(axis).map(|value| value == "on"))
+    }
+}
+
+/// Whether a generic target might cover a chip of its major version, though no file says so.
+fn may_cover(target: &Target, chip: &Target) -> bool {
+    let major = chip.name.get(..chip.name.len().saturating_sub(2));
+    target.is_generic() && !(chip.listed && target.listed) && target.name.split('-').next() == major
+}
+
+/// The answer for a build that has both a cubin and PTX.
+fn better(cubin: Fit, ptx: Fit) -> Fit {
+    match (cubin, ptx) {
+        (runs @ Fit::Runs(_), _) | (_, runs @ Fit::Runs(_)) => runs,
+        (unknown @ Fit::Unknown(_), _) => unknown,
+        // PTX reaches at least as far, so its reason covers the cubin.
+        (_, ptx) => ptx,
+    }
+}
+
+/// An NVIDIA device and a target, each with the version in its name.
+struct Nvidia<'a> {
+    chip: &'a Target,
+    target: &'a Target,
+    own: Sm,
+    built: Sm,
+}
+
+impl Nvidia<'_> {
+    fn fit(&self, is_machine_code: bool) -> Fit {
+        let (chip, target, own, built) = (self.chip, self.target, self.own, self.built);
+        let what = if is_machine_code { "a cubin" } else { "PTX" };
+        let (what, name) = (format!("{what} for {}", target.name), &chip.name);
+        let was = |target: &Target| Some(Sm::named(target.formerly.as_ref()?)?.version);
+        let is_same_chip = own.version == built.version || was(chip) == Some(built.version);
+        let runs = Fit::Runs(Rank {
+            is_machine_code,
+            closeness: built.version,
+            specificity: built.reach as usize,
+        });
+        if is_same_chip {
+            return runs;
+        }
+        if was(target) == Some(own.version) {
+            return Fit::Unknown(format!(
+                "{what} is for this chip, but a driver that calls it {name} may be too old for that name"
+            ));
+        }
+        if built.reach == Reach::Chip || target.tegra && built.reach == Reach::Family {
+            return Fit::No(format!("{what} runs only on compute capability {built}"));
+        }
+        if !is_machine_code && built.reach == Reach::Plain {
+            return match own.version > built.version {
+                true => runs,
+                false => Fit::No(format!("{what} needs compute capability {built} or later")),
+            };
+        }
+        if own.major() != built.major() || own.version < built.version {
+            return Fit::No(format!(
+                "{what} runs only on compute capability {built} and later {}.x, and the device has {own}",
+                built.major()
+            ));
+        }
+        let mut versions = chip.axes.get("ptx").into_iter().flatten();
+        match (chip.tegra, target.tegra) {
+            (false, false) => runs,
+            (true, false) if versions.any(|version| version == PTX_OF_CUDA_13_2) => Fit::Unknown(
+                format!("{name} is a Tegra, and runs {what} only with CUDA 13.2 or later"),
+            ),
+            (true, _) => Fit::No(format!("{name} is a Tegra, and does not run {what}")),
+            (_, true) => Fit::No(format!("{what} runs only on that Tegra")),
+        }
+    }
+}
