@@ -10,6 +10,7 @@ pub(crate) mod instruction;
 pub(crate) mod listing;
 pub(crate) mod misleading;
 pub(crate) mod number;
+pub(crate) mod object;
 pub(crate) mod operand;
 pub(crate) mod statement;
 pub(crate) mod target;
