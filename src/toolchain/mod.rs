@@ -19,7 +19,7 @@ pub use tool::Tool;
 
 use crate::target::{Family, Lang};
 use discovery::{Place, Sighting};
-use llvm::{clang, llc, llvm_mc, mlir_opt, rustc};
+use llvm::{clang, llc, llvm_mc, mlir_opt, rustc, zig};
 use nvidia::{libnvvm, nvptx, ptxas};
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -30,6 +30,7 @@ use std::time::Duration;
 pub(crate) static KINDS: &[&dyn Kind] = &[
     &clang::Clang,
     &llvm_mc::LlvmMc,
+    &zig::Zig,
     &llc::Llc,
     &libnvvm::LibNvvm,
     &mlir_opt::MlirOpt,

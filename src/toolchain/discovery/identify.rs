@@ -3,7 +3,7 @@
 use super::Unusable;
 use crate::store::Cache;
 use crate::sys::{Command, Finished, Stamp};
-use crate::toolchain::llvm::rustc;
+use crate::toolchain::llvm::{rustc, zig};
 use crate::toolchain::{KINDS, Tool};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -117,7 +117,7 @@ fn sight(path: &Path, real_path: &Path, timeout: Duration) -> Result<Sighting, U
     }
 
     // glibc's loader then lists each library and program that it starts, through any wrapper.
-    let finished = Command::new(path)
+    let finished = zig::driver(path)
         .arg("--version")
         .env("LD_DEBUG", "libs")
         .run(timeout);

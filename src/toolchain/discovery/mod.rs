@@ -4,6 +4,7 @@ mod identify;
 mod lineup;
 mod named;
 mod place;
+mod python;
 mod search;
 mod unusable;
 

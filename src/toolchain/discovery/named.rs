@@ -1,11 +1,12 @@
 //! The toolchains that the user named.
 
-use super::place::site_packages;
+use super::python::site_packages;
 use super::search::Role;
 use super::{Place, Toolchains, Unusable, distinct};
 use crate::error::{Error, Result};
 use crate::target::{Family, Lang};
 use crate::text::version_numbers;
+use crate::toolchain::llvm::zig;
 use crate::toolchain::nvidia::cuda;
 use crate::toolchain::{KINDS, Kind, Tool};
 use std::cmp::Reverse;
@@ -25,12 +26,13 @@ const PREFIX_FOLDERS: [&str; 8] = [
 ];
 
 /// Where tools are in a folder of wheels.
-const WHEEL_FOLDERS: [&str; 5] = [
+const WHEEL_FOLDERS: [&str; 6] = [
     "nvidia/cu13/bin",
     "nvidia/cu13/lib",
     "nvidia/cuda_nvcc/bin",
     "nvidia/cuda_nvcc/nvvm/lib64",
     "_rocm_sdk_core/lib/llvm/bin",
+    zig::WHEEL,
 ];
 
 /// One `--toolchain`.
@@ -183,6 +185,11 @@ impl Toolchains {
         let tritons = cuda::tritons_ptxas(&wheels);
         let mut named = Named::default();
         for &kind in KINDS {
+            // zig only stands in for a clang, so ROCm's wheels win over it whatever their version.
+            let has_clang = || named.tools.iter().any(|tool| tool.kind.name() == "clang");
+            if kind.name() == zig::NAME && has_clang() {
+                continue;
+            }
             let places = places
                 .iter()
                 .chain(tritons.iter().filter(|_| kind.name() == "ptxas"));

@@ -112,15 +112,10 @@ impl Place {
         }
     }
 
-    /// A path under the `site-packages` of the active virtual or conda environment.
+    /// A path under the `site-packages` of each Python environment that is in play.
     pub(crate) fn in_site_packages(path: &str) -> Vec<PathBuf> {
-        let roots = ["VIRTUAL_ENV", "CONDA_PREFIX"]
-            .into_iter()
-            .filter_map(crate::env::var);
-        roots
-            .flat_map(|root| site_packages(Path::new(&root)))
-            .map(|folder| folder.join(path))
-            .collect()
+        let folders = super::python::wheel_folders().into_iter();
+        folders.map(|folder| folder.join(path)).collect()
     }
 
     pub(super) fn files(&self, kind: &dyn Kind, listings: &Listings) -> Vec<PathBuf> {
@@ -169,12 +164,6 @@ impl Place {
             format!("it {fault}; correct or unset the variable"),
         ))
     }
-}
-
-/// The `site-packages` folders of a Python environment.
-pub(super) fn site_packages(root: &Path) -> Vec<PathBuf> {
-    let pythons = subfolders(&root.join("lib"), "python").into_iter();
-    pythons.map(|python| python.join("site-packages")).collect()
 }
 
 /// The names in each folder, read once for all kinds of tool.

@@ -1,6 +1,6 @@
 //! Links an AMD object into a loadable code object.
 
-use super::rustc;
+use super::{rustc, zig};
 use crate::error::{Error, Result};
 use crate::sys::{Command, scratch_folder};
 use crate::target::Family;
@@ -11,6 +11,9 @@ use std::time::Duration;
 
 /// The assembler's own linker, or else Rust's, or else any other.
 fn linker(tool: &Tool, timeout: Duration) -> Result<Option<PathBuf>> {
+    if zig::is_zig(tool.path()) {
+        return Ok(Some(tool.path().into()));
+    }
     let real = tool.path().canonicalize().unwrap_or_default();
     let in_sysroot = |library: &Path| {
         let hosts = subfolders(&library.with_file_name("rustlib"), "").into_iter();
@@ -44,7 +47,8 @@ fn linker(tool: &Tool, timeout: Duration) -> Result<Option<PathBuf>> {
             .into_iter()
             .rev()
     });
-    Ok(rusts.or_else(|| on_path.find(|linker| linker.is_file())))
+    let other = rusts.or_else(|| on_path.find(|linker| linker.is_file()));
+    Ok(other.or_else(zig::installed))
 }
 
 /// A cubin or a SPIR-V module is loadable as it is.
@@ -67,7 +71,7 @@ pub(crate) fn loadable(job: &Job, object: Vec<u8>) -> Result<Vec<u8>> {
     }
     let missing = || {
         Error::MissingTool(format!(
-            "no linker: looked for ld.lld beside {} and on $PATH, and for rust-lld; install lld (Debian: lld-22)",
+            "no linker: looked for ld.lld beside {} and on $PATH, and for rust-lld; install lld (Debian: lld-22), or run `pip install 'asmcaps[llvm]'`",
             tool.path().display()
         ))
     };
@@ -78,16 +82,14 @@ pub(crate) fn loadable(job: &Job, object: Vec<u8>) -> Result<Vec<u8>> {
         scratch.path().join("kernel.hsaco"),
     );
     std::fs::write(&input, object).map_err(Error::io(&input))?;
+    let flavor: &[&str] = match zig::is_zig(&linker) {
+        true => &["ld.lld"],
+        false => &["-flavor", "gnu"],
+    };
     // A loader has nothing to resolve an undefined symbol against.
     let finished = Command::new(&linker)
-        .args([
-            "-flavor",
-            "gnu",
-            "-shared",
-            "--no-undefined",
-            "--threads=1",
-            "-o",
-        ])
+        .args(flavor)
+        .args(["-shared", "--no-undefined", "--threads=1", "-o"])
         .args([&output, &input])
         .run(timeout);
     if finished.ending.code() != Some(0) {

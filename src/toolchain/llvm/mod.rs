@@ -14,6 +14,7 @@ pub(crate) mod log;
 pub(crate) mod mlir_opt;
 pub(crate) mod places;
 pub(crate) mod rustc;
+pub(crate) mod zig;
 
 use super::discovery::Sighting;
 use super::{ConfigFault, Job};

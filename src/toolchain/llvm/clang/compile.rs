@@ -57,7 +57,8 @@ pub(super) fn command_with(
     flags: &[OsString],
 ) -> Result<Command, String> {
     let is_binary = job.generator().product() == Product::Binary;
-    let command = Command::new(clang)
+    let command = llvm::zig::driver(clang)
+        .args(llvm::zig::resource_flag(clang))
         .args([
             "-O2",
             if is_binary { "-c" } else { "-S" },

@@ -9,8 +9,8 @@ mod runtime;
 mod target;
 mod unit;
 
-use super::assembly;
 use super::assembly::Assembled;
+use super::{assembly, zig};
 use crate::sys::{Command, Finished};
 use crate::target::{Config, Family, Lang};
 use crate::toolchain::discovery::{Sighting, files_in, files_named_in, subfolders};
@@ -39,6 +39,7 @@ impl Kind for Clang {
 
     fn recognise(&self, sighting: &Sighting) -> Option<String> {
         crate::toolchain::version_after(&sighting.banner, "clang version ")
+            .filter(|_| !zig::is_zig(&sighting.path))
     }
 
     /// clang reads `*.cfg` files beside itself and in folders that were chosen when it was built.
@@ -55,7 +56,7 @@ impl Kind for Clang {
             "-",
         ];
         let plan = if sighting.is_wrapper {
-            Command::new(&sighting.path).args(probe).run(timeout).stderr
+            zig::driver(&sighting.path).args(probe).run(timeout).stderr
         } else {
             String::new()
         };
@@ -167,7 +168,7 @@ impl Driver {
                 Vec::from_iter(job.include_args().map(Into::into)),
             )
         };
-        Command::new(&self.0)
+        zig::driver(&self.0)
             .args([
                 format!("--target={}", llvm::AMD_TRIPLE),
                 format!("-mcpu={}", job.config.target_id()),
@@ -263,7 +264,7 @@ impl Backend for Driver {
     /// Not one of its details, which every AMD run would then pay for.
     fn newest_ptx(&self, _tool: &Tool, timeout: Duration) -> Option<String> {
         let ask = || {
-            let help = Command::new(&self.0)
+            let help = zig::driver(&self.0)
                 .arg(format!("--target={}", nvptx::TRIPLE))
                 .args("-Xclang -target-feature -Xclang +help -S -o - -x c -".split(' '));
             nvptx::details(&help.run(timeout).stderr).remove(nvptx::NEWEST_PTX)
@@ -273,10 +274,10 @@ impl Backend for Driver {
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {
         let Some(triple) = llvm::ir::generator(family).chips_triple() else {
-            let list = Command::new(&self.0).arg("--print-targets");
+            let list = zig::driver(&self.0).arg("--print-targets");
             return llvm::architectures(family, list, timeout);
         };
-        let finished = Command::new(&self.0)
+        let finished = zig::driver(&self.0)
             .args([&format!("--target={triple}"), "--print-supported-cpus"])
             .arg("-nogpulib")
             .run(timeout);

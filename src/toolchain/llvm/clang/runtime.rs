@@ -32,19 +32,22 @@ inline __attribute__((device)) void __cxa_pure_virtual(), __cxa_deleted_virtual(
 #include <hip/hip_runtime.h>
 "#;
 
-/// The values of the variables that decide which headers and libraries clang gets.
+/// The variables and wheels that decide which headers and libraries clang gets.
 pub(super) fn environment() -> Vec<Option<OsString>> {
     let others = [
         LIBRARY_VARIABLE,
         "CUDA_HOME",
         "CUDA_PATH",
-        "VIRTUAL_ENV",
         "CONDA_PREFIX",
         "C_INCLUDE_PATH",
         "CPLUS_INCLUDE_PATH",
     ];
+    // Only those that exist, since a Python program's own folder is among the places.
+    let wheels = ["nvidia", "_rocm_sdk_core"].map(Place::in_site_packages);
+    let wheels = wheels.into_iter().flatten().filter(|it| it.is_dir());
     (ROCM_VARIABLES.into_iter().chain(others))
         .map(crate::env::var)
+        .chain(wheels.map(|folder| Some(folder.into())))
         .collect()
 }
 
