@@ -8,9 +8,9 @@ const SECTION_HEADER_BYTES: usize = 64;
 const SECTION_SIZE_FIELD: usize = 32;
 const SYMBOL_BYTES: usize = 24;
 const SHT_NULL: usize = 0;
-const SHT_SYMTAB: usize = 2;
+pub(crate) const SHT_SYMTAB: usize = 2;
 const SHT_RELA: usize = 4;
-const SHT_NOTE: usize = 7;
+pub(crate) const SHT_NOTE: usize = 7;
 const SHT_NOBITS: usize = 8;
 const SHT_REL: usize = 9;
 const SHT_DYNSYM: usize = 11;
@@ -52,7 +52,7 @@ pub(crate) struct Section<'a> {
     pub info: usize,
     pub kind: usize,
     header: usize,
-    flags: usize,
+    pub flags: usize,
     link: usize,
 }
 
@@ -113,6 +113,12 @@ pub(crate) struct Elf<'a> {
 
 impl<'a> Elf<'a> {
     pub(crate) fn read(object: &'a [u8]) -> Result<Self, String> {
+        Self::read_some(object, |kind| !matches!(kind, SHT_NULL | SHT_NOBITS))
+    }
+
+    /// With the contents of only some kinds of section. Those of a cubin overlap, and several of
+    /// its own kinds take no room in the file.
+    pub(crate) fn read_some(object: &'a [u8], is_read: fn(usize) -> bool) -> Result<Self, String> {
         let header = (object.get(..HEADER_BYTES)).ok_or_else(|| damaged("its header is cut"))?;
         let (table, count) = (field(header, 0x28, 8), field(header, 0x3c, 2));
         if count == 0 {
@@ -125,9 +131,9 @@ impl<'a> Elf<'a> {
         let headers: Vec<_> = headers.chunks_exact(SECTION_HEADER_BYTES).collect();
         let contents = |index: usize| {
             let header = headers.get(index)?;
-            match field(header, 4, 4) {
-                SHT_NULL | SHT_NOBITS => Some(&[][..]),
-                _ => slice(field(header, 24, 8), field(header, SECTION_SIZE_FIELD, 8)),
+            match is_read(field(header, 4, 4)) {
+                false => Some(&[][..]),
+                true => slice(field(header, 24, 8), field(header, SECTION_SIZE_FIELD, 8)),
             }
         };
         let names = contents(field(header, 0x3e, 2)).unwrap_or_default();

@@ -12,5 +12,6 @@ pub(crate) mod misleading;
 pub(crate) mod number;
 pub(crate) mod object;
 pub(crate) mod operand;
+pub(crate) mod resources;
 pub(crate) mod statement;
 pub(crate) mod target;

@@ -2,9 +2,13 @@
 
 mod cell;
 mod json;
+mod occupancy;
+mod resources;
 mod row;
 
 pub use cell::{Cell, Diagnostic, Status};
+pub use occupancy::{Limit, Occupancy};
+pub use resources::Resources;
 pub use row::{Row, RowStatus};
 
 use crate::target::Lang;

@@ -6,6 +6,7 @@ mod job;
 pub(crate) mod language;
 pub(crate) mod llvm;
 pub(crate) mod nvidia;
+pub(crate) mod resources;
 pub(crate) mod spirv;
 mod tool;
 

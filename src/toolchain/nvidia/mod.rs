@@ -1,5 +1,6 @@
 //! NVIDIA's tools and languages, and what other tools need in order to write PTX.
 
+pub(crate) mod cubin;
 pub(crate) mod cuda;
 pub(crate) mod libnvvm;
 pub(crate) mod nvptx;

@@ -1,0 +1,28 @@
+//! The resources of the kernels in what a tool has compiled.
+
+use super::nvidia::cubin::Cubin;
+use crate::amdgpu::{self, object::Object};
+use crate::matrix::Resources;
+use crate::target::{Family, Target};
+
+/// The kernels of an AMD code object or a cubin, in the order of their names, with their occupancy
+/// on `target`. An error is a sentence about the object.
+pub(crate) fn read(object: &[u8], target: &Target) -> Result<Vec<Resources>, String> {
+    let (mut kernels, is_final) = match target.family {
+        Family::Amdgpu => {
+            let kernels = Object::read(object)?.kernels;
+            (kernels.iter().map(amdgpu::resources::of).collect(), true)
+        }
+        Family::Nvidia => {
+            let cubin = Cubin::read(object)?;
+            (cubin.kernels, cubin.is_linked)
+        }
+        Family::Spirv => (Vec::new(), true),
+    };
+    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    // nvlink has yet to add the registers and memory of the functions that a kernel calls.
+    for kernel in kernels.iter_mut().filter(|_| is_final) {
+        kernel.occupancy = kernel.occupancy_on(target, None, 0);
+    }
+    Ok(kernels)
+}
