@@ -8,6 +8,8 @@ mod descriptor;
 mod header;
 mod image;
 mod metadata;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use chip::{Trait, Traits};
 pub(crate) use descriptor::Descriptor;
