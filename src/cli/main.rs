@@ -1,5 +1,6 @@
 //! The `asmcaps` command. Each subcommand's file holds its options and how its result is shown.
 
+mod archs;
 mod cache;
 mod check;
 mod cmake_module;
@@ -15,6 +16,7 @@ mod progress;
 mod query;
 mod report;
 mod schema;
+mod select;
 mod targets;
 mod toolchains;
 
@@ -31,6 +33,8 @@ enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
     Query(query::Query),
+    Archs(archs::Archs),
+    Select(select::Select),
     Gen(generate::Generate),
 
     Isa(isa::Isa),
@@ -79,6 +83,8 @@ fn main() -> ExitCode {
         Asmcaps::Report(command) => command.run(),
         Asmcaps::Check(command) => command.run(),
         Asmcaps::Query(command) => command.run(),
+        Asmcaps::Archs(command) => command.run(),
+        Asmcaps::Select(command) => command.run(),
         Asmcaps::Gen(command) => command.run(),
 
         Asmcaps::Isa(command) => command.run(),

@@ -26,13 +26,16 @@ pub struct TargetOptions {
     pub targets_file: Vec<PathBuf>,
 }
 
+/// The built-in targets, with those of the environment's file and of these.
+pub fn database(files: &[PathBuf]) -> Result<Targets> {
+    (files.iter()).try_fold(Targets::from_env()?, |targets, file| {
+        targets.with_file(file)
+    })
+}
+
 impl TargetOptions {
     pub fn database(&self) -> Result<Targets> {
-        self.targets_file
-            .iter()
-            .try_fold(Targets::from_env()?, |targets, file| {
-                targets.with_file(file)
-            })
+        database(&self.targets_file)
     }
 
     pub fn flags(&self, sweep: Sweep) -> Result<Flags> {

@@ -44,8 +44,12 @@ impl Query {
             }
         }
         let all_hold = answers.iter().all(|answer| answer.holds);
+        let mut hints = Vec::from_iter(answers.iter().filter_map(Answer::hint));
         if self.qualifying {
             answers.retain(|answer| answer.holds);
+            for hint in &mut hints {
+                *hint += ", which is left out; `asmcaps archs` would raise it";
+            }
         }
         let table = match &answers[..] {
             all if self.qualifying => all.iter().map(|one| one.config.clone() + "\n").collect(),
@@ -74,10 +78,7 @@ impl Query {
         {
             reasons.iter().for_each(output::note);
         }
-        answers
-            .iter()
-            .filter_map(Answer::hint)
-            .for_each(output::note);
+        hints.iter().for_each(output::note);
         let found = if self.qualifying {
             !answers.is_empty()
         } else {

@@ -31,7 +31,7 @@ pub struct Answer {
     /// From each mnemonic in the expression that is an alias to the instruction that it becomes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub aliases: BTreeMap<String, String>,
-    /// Where it does not hold on a plain NVIDIA target: the `a` and `f` targets of the same chip on
+    /// Where it does not hold on an NVIDIA target: the `a` and `f` targets of the same chip on
     /// which it does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub siblings: Vec<String>,
@@ -57,7 +57,9 @@ impl Answer {
             _ => "have",
         };
         let (siblings, config) = (self.siblings.join(" and "), &self.config);
-        Some(format!("{siblings} {verb} it, but not plain {config}"))
+        let name = config.split(':').next().unwrap_or_default();
+        let plain = if name.ends_with('f') { "" } else { "plain " };
+        Some(format!("{siblings} {verb} it, but not {plain}{config}"))
     }
 }
 

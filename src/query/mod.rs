@@ -2,6 +2,7 @@
 //!
 //! An [`Oracle`] answers from the toolchain or from a saved matrix, with an [`Answer`] for each config.
 
+mod archs;
 mod evaluate;
 mod load;
 mod migration;
@@ -12,6 +13,7 @@ mod row;
 mod saved;
 mod siblings;
 
+pub use archs::{ArchForm, ArchQuery, Archs};
 pub use evaluate::Answer;
 pub(crate) use evaluate::evaluate;
 pub use oracle::Oracle;

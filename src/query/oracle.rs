@@ -81,7 +81,7 @@ impl Oracle {
             return self.prober.probe(&self.catalogue, configs);
         };
         ensure_unchanged(matrix, &self.catalogue.probes())?;
-        matrix.part(configs, |id| {
+        matrix.answers_for(configs, |id| {
             !self.catalogue.is_selection() || self.catalogue.find(id).is_some()
         })
     }
@@ -92,18 +92,34 @@ impl Oracle {
         let mut own = configs.to_vec();
         own.retain(|config| lang.families().contains(&config.target().family));
         let usable = self.prober.pool().map(&own, |config| {
-            let is_known = if config.origin != Origin::Pattern {
-                true
-            } else if self.is_live() {
-                let controls = self.prober.session(config, lang)?.ask(&[]);
-                !matches!(controls, Err(ConfigFault::UnknownTarget(_)))
-            } else {
-                let mut rows = self.saved_rows().iter();
-                rows.any(|row| row.is_for(config) && row.status != RowStatus::UnknownTarget)
-            };
+            let is_known =
+                config.origin != Origin::Pattern || self.why_unknown(lang, config)?.is_none();
             Ok(is_known.then(|| config.clone()))
         });
         usable.into_iter().filter_map(Result::transpose).collect()
+    }
+
+    /// What the tools for a language say, if they do not know a config's target. Of a config that
+    /// was not named, a saved matrix knows only if it has a row.
+    pub(super) fn why_unknown(&self, lang: Lang, config: &Config) -> Result<Option<String>> {
+        if self.is_live() {
+            let mut session = self.prober.session(config, lang)?;
+            return Ok(match session.ask(&[]) {
+                Err(fault @ ConfigFault::UnknownTarget(_)) => Some(session.describe(&fault)),
+                _ => None,
+            });
+        }
+        let rows = self.saved_rows_for(config);
+        Ok(match rows.first() {
+            _ if rows
+                .iter()
+                .any(|row| row.status != RowStatus::UnknownTarget) =>
+            {
+                None
+            }
+            Some(row) => Some(format!("{} does not know the target", row.toolchain)),
+            None => (config.origin != Origin::Named).then(|| "the matrix has no row for it".into()),
+        })
     }
 
     /// `work` for each config, in parallel within the prober's jobs. The error holds every failure.
@@ -128,9 +144,13 @@ impl Oracle {
         self.saved.as_ref().map_or(&[], |matrix| &matrix.configs)
     }
 
+    fn saved_rows_for(&self, config: &Config) -> Vec<&Row> {
+        (self.saved.as_ref()).map_or(Vec::new(), |matrix| matrix.rows_answering(config))
+    }
+
     /// What the saved matrix says of a config's main tool.
     pub(crate) fn saved_tool(&self, config: &Config) -> Option<ToolInfo> {
-        let row = self.saved_rows().iter().find(|row| row.is_for(config))?;
+        let row = *self.saved_rows_for(config).first()?;
         self.saved.as_ref()?.toolchains.get(&row.toolchain).cloned()
     }
 
@@ -179,7 +199,7 @@ impl Oracle {
         }
         let probes = Vec::from_iter(names.iter().filter_map(|name| self.catalogue.find(name)));
         ensure_unchanged(matrix, &probes)?;
-        let mut part = matrix.part(configs, |id| names.contains(&id))?;
+        let mut part = matrix.answers_for(configs, |id| names.contains(&id))?;
         // Without a note, a row takes an id that it has no cell for as a slip of the pen.
         for row in &mut part.configs {
             for probe in probes.iter().filter(|probe| probe.applies_to(row.family)) {

@@ -71,7 +71,8 @@ impl Matrix {
     }
 
     /// The row for a target, in any spelling that names one config: `gfx942`, `mi300x`,
-    /// `gfx1201:wave=64`.
+    /// `gfx1201:wave=64`. Where `xnack` or `sramecc` is stated and has no row of its own, as in a
+    /// device's name, the row that leaves it open answers.
     ///
     /// ```
     /// # use asmcaps::{Catalogue, Flags, Matrix, Prober};
@@ -80,6 +81,7 @@ impl Matrix {
     /// # let json = prober.probe(&Catalogue::builtin().only(["waitcnt", "dpp"])?, &configs)?.to_json();
     /// let matrix = Matrix::from_json(&json)?;
     /// assert_eq!(matrix.config("mi300x")?.limit("waitcnt.lgkmcnt_max")?, Some(15));
+    /// assert_eq!(matrix.config("gfx942:sramecc+:xnack-")?.name, "gfx942");
     /// assert_eq!(matrix.supporting("dpp.row_share")?[0].target, "gfx1100");
     /// assert!(matrix.config("gfx900").is_err());
     /// # Ok::<(), asmcaps::Error>(())
@@ -89,7 +91,7 @@ impl Matrix {
         let mut rows: Vec<&Row> = rows.filter(|row| row.name == target).collect();
         if rows.is_empty() {
             let config = Targets::builtin().config_with(target, self)?;
-            rows = self.rows_for(&config);
+            rows = self.rows_answering(&config);
             if rows.is_empty() {
                 return Err(self.lacks(&config));
             }
@@ -101,6 +103,33 @@ impl Matrix {
             ))),
             _ => Ok(rows[0]),
         }
+    }
+
+    /// The row of the best config that a device can run, if there is one: see
+    /// [`Device::select`](crate::target::Device::select). Its answers are about that build, which
+    /// may be for a generic target or an older chip.
+    pub fn for_device(&self, targets: &Targets, device: &str) -> Result<Option<&Row>> {
+        let built = self.built(targets);
+        let choice = targets.device(device)?.select(&built)?;
+        (choice.map(|choice| self.config(&choice.config.name()))).transpose()
+    }
+
+    /// The configs of the rows whose target the toolchain and `targets` both know.
+    fn built(&self, targets: &Targets) -> Vec<Config> {
+        let known = (self.configs.iter()).filter(|row| row.status != RowStatus::UnknownTarget);
+        known
+            .filter_map(|row| targets.config(&row.name).ok())
+            .collect()
+    }
+
+    /// A named config's own rows or, failing those, the rows of code that runs wherever it does.
+    pub(super) fn rows_answering(&self, config: &Config) -> Vec<&Row> {
+        let mut candidates = config.with_fewer_features();
+        if config.origin != Origin::Named || config.swept {
+            candidates.truncate(1);
+        }
+        let mut rows = candidates.iter().map(|config| self.rows_for(config));
+        rows.find(|rows| !rows.is_empty()).unwrap_or_default()
     }
 
     /// One row for each toolchain. A format 1 matrix can have a generic target with both `cov=default`
@@ -122,9 +151,21 @@ impl Matrix {
             let mut rows = self.configs.iter();
             rows.any(|row| row.family == Family::Nvidia && row.target == *plain)
         });
-        let advice = plain.map_or(String::new(), |plain| {
-            format!(". {plain} is only the portable part of that chip: name {plain}, or record {name} too")
-        });
+        let targets = Targets::builtin();
+        let built = self.built(&targets);
+        let runner = (targets.device(&config.target_id()).ok())
+            .and_then(|device| device.select(&built).ok()?)
+            .filter(|choice| choice.config.target().name != *name);
+        let advice = match (plain, runner) {
+            (Some(plain), _) => format!(
+                ". {plain} is only the portable part of that chip: record {name} too, or name {plain} to ask about that part"
+            ),
+            (None, Some(runner)) => format!(
+                ". That chip runs code for {0}: name {0} to ask about that code",
+                runner.config
+            ),
+            (None, None) => String::new(),
+        };
         Error::NoVerdict(format!(
             "the matrix has no row for {config}; it has {}{advice}",
             crate::text::some_of(&names)
@@ -157,21 +198,50 @@ impl Matrix {
     /// The rows for some configs, with the cells whose ids pass a test. A config that was named and
     /// has no row is an error.
     pub fn part(&self, configs: &[Config], keep: impl Fn(&str) -> bool) -> Result<Self> {
+        let rows = self.gather(configs, Self::rows_for)?;
+        Ok(self.with_rows(rows.into_iter().map(|(row, _)| row).collect(), keep))
+    }
+
+    /// As [`Matrix::part`], but a row also answers, under their names, for the configs that only add
+    /// `xnack` or `sramecc` to its own.
+    pub(super) fn answers_for(
+        &self,
+        configs: &[Config],
+        keep: impl Fn(&str) -> bool,
+    ) -> Result<Self> {
+        let (rows, asked): (Vec<_>, Vec<_>) = self
+            .gather(configs, Self::rows_answering)?
+            .into_iter()
+            .unzip();
+        let mut part = self.with_rows(rows, keep);
+        for (row, config) in part.configs.iter_mut().zip(asked) {
+            if !row.is_for(config) {
+                (row.name, row.flags) = (config.name(), config.flags().clone());
+            }
+        }
+        Ok(part)
+    }
+
+    fn gather<'c>(
+        &self,
+        configs: &'c [Config],
+        find: for<'m> fn(&'m Self, &Config) -> Vec<&'m Row>,
+    ) -> Result<Vec<(&Row, &'c Config)>> {
         let mut rows = Vec::new();
         for config in configs {
             let is_skipped = |row: &Row| {
                 row.status == RowStatus::UnknownTarget && config.origin == Origin::Pattern
             };
-            let mut found = self.rows_for(config);
+            let mut found = find(self, config);
             found.retain(|row| !is_skipped(row));
             if found.is_empty() && config.origin == Origin::Named && !config.swept {
                 return Err(self.lacks(config));
             }
-            rows.extend(found);
+            rows.extend(found.into_iter().map(|row| (row, config)));
         }
         match configs.first() {
             Some(config) if rows.is_empty() => Err(self.lacks(config)),
-            _ => Ok(self.with_rows(rows, keep)),
+            _ => Ok(rows),
         }
     }
 

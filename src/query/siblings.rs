@@ -5,15 +5,15 @@ use crate::expr::Resolved;
 use crate::target::Config;
 
 impl Oracle {
-    /// Fills in [`Answer::siblings`] wherever a probe was unsupported and the expression does not
-    /// hold. A sibling that cannot be asked about is left out.
+    /// Fills in [`Answer::siblings`] wherever the expression does not hold. A sibling
+    /// that cannot be asked about is left out.
     pub(crate) fn add_siblings<'a>(
         &self,
         resolved: &Resolved,
         configs: &[Config],
         answers: impl Iterator<Item = &'a mut Answer>,
     ) {
-        let refusals = answers.filter(|answer| !answer.holds && !answer.reasons.is_empty());
+        let refusals = answers.filter(|answer| !answer.holds);
         let refusals = Vec::from_iter(refusals);
         let targets = self.prober.target_database();
         let siblings = |answer: &Answer| {

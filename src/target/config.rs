@@ -1,5 +1,6 @@
 use super::device::target_id;
-use super::{Family, Target, Targets};
+use super::spelling::{Reach, Sm};
+use super::{Target, Targets};
 use crate::error::{Error, Result};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -153,22 +154,32 @@ impl Config {
             })
     }
 
-    /// The `a` and `f` configs of a plain NVIDIA config, with its flags: sm_100a and sm_100f for
-    /// sm_100. One that lacks a flag's value, as sm_90a lacks PTX 7.8, is left out.
+    /// The configs of the same NVIDIA chip that have more: sm_100a and sm_100f for sm_100, and sm_100a
+    /// for sm_100f. One that lacks a flag's value, as sm_90a lacks PTX 7.8, is left out.
     pub(crate) fn siblings(&self, targets: &Targets) -> Vec<Self> {
-        let sibling = |suffix| {
-            let target = targets.listed.get(&format!("{}{suffix}", self.target.name));
-            let target = target.filter(|target| target.family == Family::Nvidia)?;
-            let defaults = Self {
-                code: self.code,
-                ..Self::new(target.clone(), Origin::Pattern)
-            };
-            let mut flags = self.flags.iter();
-            flags.try_fold(defaults, |config, (axis, value)| {
-                config.with_flag(axis, value).ok()
-            })
+        let Some(sm) = Sm::of(&self.target) else {
+            return Vec::new();
         };
-        ['a', 'f'].into_iter().filter_map(sibling).collect()
+        let letters = match sm.reach {
+            Reach::Plain => "af",
+            Reach::Family => "a",
+            Reach::Chip => "",
+        };
+        let sibling = |letter| self.moved_to(targets, &format!("sm_{}{letter}", sm.version));
+        letters.chars().filter_map(sibling).collect()
+    }
+
+    /// The config of a listed target that has the flags which were set on this one, if it can.
+    pub(crate) fn moved_to(&self, targets: &Targets, name: &str) -> Option<Self> {
+        let defaults = Self {
+            code: self.code,
+            ..Self::new(targets.listed.get(name)?.clone(), Origin::Pattern)
+        };
+        let mut set =
+            (self.flags.iter()).filter(|(axis, value)| self.target.axes[*axis][0] != **value);
+        set.try_fold(defaults, |config, (axis, value)| {
+            config.with_flag(axis, value).ok()
+        })
     }
 
     /// The target as compilers name it, with its features: `gfx90a:sramecc+:xnack-`.

@@ -2,6 +2,7 @@
 
 use super::config::ID_AXES;
 use super::select::items;
+use super::spelling::{Reach, Sm};
 use super::{Config, Family, Flags, Origin, Target, Targets};
 use crate::error::{Error, Result};
 use std::sync::Arc;
@@ -100,6 +101,23 @@ impl Targets {
             return Err(Error::Invalid(format!("`{list}` names no device")));
         }
         Ok(devices)
+    }
+
+    /// Every listed chip under its newest name, with no feature stated.
+    pub(crate) fn listed_devices(&self) -> Vec<Device> {
+        let is_renamed = |chip: &Target| {
+            self.iter()
+                .any(|other| other.formerly.as_ref() == Some(&chip.name))
+        };
+        let chips = self.listed.values().filter(|target| {
+            let is_plain = Sm::of(target).is_none_or(|sm| sm.reach == Reach::Plain);
+            is_plain && !target.is_generic() && !is_renamed(target)
+        });
+        let device = |chip: &Arc<Target>| Device {
+            chip: chip.clone(),
+            features: Features::default(),
+        };
+        chips.map(device).collect()
     }
 
     /// What a binary says that it was built for: an AMD target id, `sm_90a` for a cubin, or

@@ -1,4 +1,5 @@
 use super::Lang;
+use crate::error::Error;
 use serde::{Deserialize, Serialize};
 
 /// A group of targets that share languages and tools.
@@ -53,5 +54,15 @@ impl Family {
 impl std::fmt::Display for Family {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(self.name())
+    }
+}
+
+impl std::str::FromStr for Family {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let mut families = Self::ALL.into_iter();
+        let family = families.find(|family| family.name().eq_ignore_ascii_case(name));
+        family.ok_or_else(|| Error::unknown("family", name, Self::ALL.map(Self::name)))
     }
 }

@@ -158,6 +158,21 @@ impl Device {
 }
 
 impl Config {
+    /// Itself, and then the configs that state fewer of its features and so run wherever it does.
+    pub(crate) fn with_fewer_features(&self) -> Vec<Self> {
+        let mut configs = vec![self.clone()];
+        for axis in ID_AXES
+            .into_iter()
+            .filter(|axis| self.chosen(axis).is_some())
+        {
+            let relaxed = configs
+                .iter()
+                .filter_map(|one| one.with_flag(axis, "any").ok());
+            configs.extend(Vec::from_iter(relaxed));
+        }
+        configs
+    }
+
     pub(super) fn features(&self) -> Features {
         ID_AXES.map(|axis| self.chosen(axis).map(|value| value == "on"))
     }

@@ -163,26 +163,31 @@ impl Targets {
                 "no target in `{list}` has a `{axis}` axis"
             )));
         }
-        configs.sort_by_cached_key(|config| {
-            let (family, generic, version, name) = config.target().sort_key();
-            (
-                family,
-                generic,
-                version,
-                name.to_owned(),
-                config.flag_order(),
-                config.origin,
-            )
-        });
-        configs.dedup_by(|again, first| {
-            let is_repeat = again == first;
-            if is_repeat {
-                first.code = first.code.and(again.code);
-            }
-            is_repeat
-        });
+        merge_repeats(&mut configs);
         Ok(configs)
     }
+}
+
+/// Sorts configs, and makes one of those that differ only in asking for machine code or PTX.
+pub(crate) fn merge_repeats(configs: &mut Vec<Config>) {
+    configs.sort_by_cached_key(|config| {
+        let (family, generic, version, name) = config.target().sort_key();
+        (
+            family,
+            generic,
+            version,
+            name.to_owned(),
+            config.flag_order(),
+            config.origin,
+        )
+    });
+    configs.dedup_by(|again, first| {
+        let is_repeat = again == first;
+        if is_repeat {
+            first.code = first.code.and(again.code);
+        }
+        is_repeat
+    });
 }
 
 /// Every combination of flags for one target. `own` holds those that were written on the target.

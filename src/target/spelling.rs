@@ -4,7 +4,7 @@ use super::{Code, Family, Target};
 
 /// What the name of an NVIDIA target says.
 #[derive(Clone, Copy)]
-pub(super) struct Sm {
+pub(crate) struct Sm {
     /// 103 for compute capability 10.3.
     pub(super) version: u32,
     pub(super) reach: Reach,
@@ -21,7 +21,7 @@ pub(super) enum Reach {
 }
 
 impl Sm {
-    pub(super) fn of(target: &Target) -> Option<Self> {
+    pub(crate) fn of(target: &Target) -> Option<Self> {
         Self::named(&target.name).filter(|_| target.family == Family::Nvidia)
     }
 
