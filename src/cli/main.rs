@@ -1,7 +1,9 @@
 //! The `asmcaps` command. Each subcommand's file holds its options and how its result is shown.
 
 mod archs;
+mod batch;
 mod cache;
+mod caller;
 mod check;
 mod cmake_module;
 mod completions;
@@ -21,14 +23,14 @@ mod targets;
 mod toolchains;
 
 use asmcaps::Error;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use std::process::ExitCode;
 
 /// Ask real GPU toolchains what they accept, and generate kernels from the answers.
 ///
 /// Exit status: 0 yes or done, 1 no, 2 could not tell.
 #[derive(Parser)]
-#[command(version, max_term_width = 100)]
+#[command(version, max_term_width = 100, arg = caller::option())]
 enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
@@ -44,6 +46,7 @@ enum Asmcaps {
     Targets(targets::Targets),
     Toolchains(toolchains::Toolchains),
     Cache(cache::Cache),
+    Batch(batch::Batch),
     Schema(schema::Schema),
     Completions(completions::Completions),
     CmakeModule(cmake_module::CmakeModule),
@@ -79,7 +82,10 @@ impl From<&Error> for Outcome {
 
 fn main() -> ExitCode {
     asmcaps::plumbing::clean_up_on_interrupt();
-    let result = match Asmcaps::parse() {
+    let matches = Asmcaps::command().get_matches();
+    caller::attend(&matches);
+    let command = Asmcaps::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let result = match command {
         Asmcaps::Report(command) => command.run(),
         Asmcaps::Check(command) => command.run(),
         Asmcaps::Query(command) => command.run(),
@@ -94,10 +100,13 @@ fn main() -> ExitCode {
         Asmcaps::Targets(command) => command.run(),
         Asmcaps::Toolchains(command) => command.run(),
         Asmcaps::Cache(command) => command.run(),
+        Asmcaps::Batch(command) => command.run(),
         Asmcaps::Schema(command) => command.run(),
         Asmcaps::Completions(command) => command.run(),
         Asmcaps::CmakeModule(command) => command.run(),
     };
     progress::finish();
-    ExitCode::from(result.unwrap_or_else(|error| output::complain(&error)) as u8)
+    let outcome = result.unwrap_or_else(|error| output::complain(&error));
+    caller::report(outcome);
+    ExitCode::from(outcome as u8)
 }

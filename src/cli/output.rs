@@ -122,7 +122,8 @@ pub fn warn(text: impl ToString) {
 
 fn tell(kind: &str, text: impl ToString) {
     let text = printable(&text.to_string());
-    let _ = progress::aside(|| writeln!(std::io::stderr(), "{kind}: {text}"));
+    let line = crate::caller::message(kind, &text).unwrap_or_else(|| format!("{kind}: {text}"));
+    let _ = progress::aside(|| writeln!(std::io::stderr(), "{line}"));
 }
 
 pub fn complain(error: &Error) -> Outcome {

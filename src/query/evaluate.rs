@@ -3,7 +3,7 @@
 use super::Oracle;
 use crate::error::{Error, Result};
 use crate::expr::{Resolved, Vocabulary};
-use crate::matrix::{Row, Status};
+use crate::matrix::{Matrix, Row, Status};
 use crate::target::{Config, Fact, Family, Flags, Origin};
 use minijinja::Value;
 use std::collections::{BTreeMap, BTreeSet};
@@ -129,36 +129,52 @@ impl Oracle {
         explains: bool,
     ) -> Result<Vec<Result<Answer>>> {
         let relevant = resolved.applicable(configs);
-        let families = relevant.iter().map(|config| config.target().family);
-        let probes = BTreeSet::from_iter(families.flat_map(|family| resolved.words_for(family)));
-        let matrix = (!probes.is_empty())
-            .then(|| self.ask(&Vec::from_iter(probes), &relevant, explains))
-            .transpose()?;
+        let words = super::many::words(resolved, &relevant);
+        let matrix = self.ask_if_any(words.collect(), &relevant, explains)?;
+        answers_in(matrix.as_ref(), resolved, configs)
+    }
 
-        let mut answers = Vec::new();
-        for config in configs {
-            let is_named = config.origin == Origin::Named;
-            match (resolved.ensure_applies_to(config), &matrix) {
-                (Err(foreign), _) => answers.extend(is_named.then_some(Err(foreign))),
-                (Ok(()), None) => answers.push(evaluate(resolved, config, None)),
-                (Ok(()), Some(matrix)) => {
-                    let rows = || matrix.configs.iter().filter(|row| row.is_for(config));
-                    answers.extend(rows().map(|row| evaluate(resolved, config, Some(row))));
-                    if rows().next().is_none() && is_named && !config.swept {
-                        answers.push(Err(Error::NoVerdict(format!(
-                            "there is no answer for {config}: {}",
-                            matrix.notes.join("; ")
-                        ))));
-                    }
+    pub(super) fn ask_if_any(
+        &self,
+        names: BTreeSet<&str>,
+        configs: &[Config],
+        explains: bool,
+    ) -> Result<Option<Matrix>> {
+        (!names.is_empty())
+            .then(|| self.ask(&Vec::from_iter(names), configs, explains))
+            .transpose()
+    }
+}
+
+/// `matrix` has the expression's probes, if it names any.
+pub(super) fn answers_in(
+    matrix: Option<&Matrix>,
+    resolved: &Resolved,
+    configs: &[Config],
+) -> Result<Vec<Result<Answer>>> {
+    let mut answers = Vec::new();
+    for config in configs {
+        let is_named = config.origin == Origin::Named;
+        match (resolved.ensure_applies_to(config), matrix) {
+            (Err(foreign), _) => answers.extend(is_named.then_some(Err(foreign))),
+            (Ok(()), None) => answers.push(evaluate(resolved, config, None)),
+            (Ok(()), Some(matrix)) => {
+                let rows = || matrix.configs.iter().filter(|row| row.is_for(config));
+                answers.extend(rows().map(|row| evaluate(resolved, config, Some(row))));
+                if rows().next().is_none() && is_named && !config.swept {
+                    answers.push(Err(Error::NoVerdict(format!(
+                        "there is no answer for {config}: {}",
+                        matrix.notes.join("; ")
+                    ))));
                 }
             }
         }
-        if let Some(config) = configs.first().filter(|_| answers.is_empty()) {
-            resolved.ensure_applies_to(config)?;
-            return Err(Error::NoVerdict(format!("there is no answer for {config}")));
-        }
-        Ok(answers)
     }
+    if let Some(config) = configs.first().filter(|_| answers.is_empty()) {
+        resolved.ensure_applies_to(config)?;
+        return Err(Error::NoVerdict(format!("there is no answer for {config}")));
+    }
+    Ok(answers)
 }
 
 /// The probes and mnemonics that an oracle can be asked about.

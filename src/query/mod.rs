@@ -5,6 +5,7 @@
 mod archs;
 mod evaluate;
 mod load;
+mod many;
 mod migration;
 mod mnemonic;
 mod oracle;
@@ -12,9 +13,11 @@ pub(crate) mod reproduce;
 mod row;
 mod saved;
 mod siblings;
+mod tensile;
 
 pub use archs::{ArchForm, ArchQuery, Archs};
 pub use evaluate::Answer;
 pub(crate) use evaluate::evaluate;
+pub use many::Checked;
 pub use oracle::Oracle;
 pub(crate) use saved::ids_in;

@@ -140,15 +140,7 @@ impl Check {
             .iter()
             .filter(|file| seen.insert(without_dots(file)))
         {
-            if file
-                .extension()
-                .is_some_and(|end| end == "j2" || end == "jinja")
-            {
-                return Err(Error::Invalid(format!(
-                    "{} is a template; `asmcaps gen` renders it and checks the result",
-                    file.display()
-                )));
-            }
+            ensure_not_template(file)?;
             inputs.push(if file == "-" {
                 stdin()?
             } else {
@@ -168,6 +160,16 @@ impl Check {
             .map(|input| input.with_libraries(&self.link))
             .collect()
     }
+}
+
+pub fn ensure_not_template(file: &Path) -> Result<()> {
+    if (file.extension()).is_some_and(|end| end == "j2" || end == "jinja") {
+        return Err(Error::Invalid(format!(
+            "{} is a template; `asmcaps gen` renders it and checks the result",
+            file.display()
+        )));
+    }
+    Ok(())
 }
 
 /// Links are not followed, since a file's includes depend on the folder that it is named in.

@@ -107,9 +107,13 @@ pub(super) fn missing_header(stderr: &str) -> Option<&str> {
 /// What to say if clang never saw the whole input.
 fn unread_file(stderr: &str) -> Option<String> {
     if let Some(name) = missing_header(stderr) {
-        return Some(format!(
-            "says '{name}' file not found; name its folder with -I"
-        ));
+        let advice = match name.starts_with("__clang_") {
+            true => {
+                "that header comes with a whole clang, and not with zig: name one with --toolchain"
+            }
+            false => "name its folder with -I",
+        };
+        return Some(format!("says '{name}' file not found; {advice}"));
     }
     let is_unread = |message: &&str| {
         UNREAD_FILE.iter().any(|start| message.starts_with(start))
