@@ -1,0 +1,40 @@
+"""Ask real GPU toolchains what they accept, and generate kernels from the answers.
+
+>>> import asmcaps
+>>> asmcaps.query("dpp.row_share", "gfx1030")
+True
+
+`False` always means that a working tool, which knows the target, said no. A mistyped name, an
+unknown target and a tool failure each raise `Error`.
+"""
+
+from . import tensile
+from ._calls import archs, check, evaluate, generate, probe, query, select
+from ._command import executable
+from ._errors import Error, Unsupported
+from ._matrix import Matrix, Row
+from ._results import Answer, Answers, Archs, Cell, Checked, Diagnostic, Generated, Results
+
+__all__ = [
+    "Answer",
+    "Answers",
+    "Archs",
+    "Cell",
+    "Checked",
+    "Diagnostic",
+    "Error",
+    "Generated",
+    "Matrix",
+    "Results",
+    "Row",
+    "Unsupported",
+    "archs",
+    "check",
+    "evaluate",
+    "executable",
+    "generate",
+    "probe",
+    "query",
+    "select",
+    "tensile",
+]
