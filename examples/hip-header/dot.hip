@@ -5,7 +5,7 @@
 #ifdef __CLANG_HIP_RUNTIME_WRAPPER_INCLUDED__
 #include <hip/hip_runtime.h>
 #else
-// What clang needs from the runtime's header, so that this builds without ROCm.
+// What clang needs from the runtime's header, so that this file needs no ROCm.
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
 struct dim3 { unsigned x, y, z; };
@@ -39,3 +39,8 @@ extern "C" __global__ void dot(const int *a, const int *b, int words, int *resul
   if (lane == 0)
     *result = sum;
 }
+
+#if !ASMCAPS_DEVICE_PASS
+// What main.cpp gives to hipLaunchKernel.
+extern const void *const dot_kernel = reinterpret_cast<const void *>(dot);
+#endif

@@ -2,7 +2,7 @@ use super::{Built, BuiltKernel, SkippedKernel};
 use crate::codegen::Template;
 use crate::error::{Error, Result};
 use crate::query::Oracle;
-use crate::target::{Config, Lang};
+use crate::target::{Code, Config, Lang};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -150,12 +150,17 @@ pub(super) fn build_all(
             .iter()
             .flat_map(|(id, names)| names.iter().map(|name| (id.clone(), name.clone())))
             .collect();
+        let mut config = config.clone();
+        if template.lang() != Lang::Ptx {
+            config.code = Code::MACHINE;
+        }
         built.kernels.push(BuiltKernel {
             name,
             target,
             source,
             object,
             variants,
+            config,
         });
         files.extend(generated.files);
     }

@@ -12,7 +12,7 @@ use crate::engine::Prober;
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::probe::Catalogue;
-use crate::query::Oracle;
+use crate::query::{ArchQuery, Oracle};
 use crate::store::Cache;
 use crate::target::{Config, Flags, Sweep, Targets};
 use crate::text::{is_identifier, single_spaced};
@@ -46,6 +46,7 @@ pub struct Build {
     target_files: Vec<PathBuf>,
     matrix: Option<PathBuf>,
     cfgs: Vec<Cfg>,
+    archs: Vec<(String, ArchQuery)>,
     requirements: Vec<String>,
     kernels: Vec<Kernel>,
 }
@@ -130,6 +131,25 @@ impl Build {
         self
     }
 
+    /// Finds the targets to compile some code for, and gives them in [`Built::archs`] under `name`.
+    /// It sets `cfg(name)` if there is any.
+    ///
+    /// ```no_run
+    /// use asmcaps::query::{ArchForm, ArchQuery};
+    ///
+    /// let wgmma = ArchQuery::new("ptx.wgmma.m64n8k16.f16").form(ArchForm::Nvcc);
+    /// let built = asmcaps::Build::new().archs("has_wgmma", wgmma).run()?;
+    /// let archs = &built.archs["has_wgmma"];
+    /// if !archs.configs.is_empty() {
+    ///     std::process::Command::new("nvcc").args(&archs.words).args(["-c", "gemm.cu"]);
+    /// }
+    /// # Ok::<(), asmcaps::Error>(())
+    /// ```
+    pub fn archs(mut self, name: &str, query: ArchQuery) -> Self {
+        self.archs.push((name.into(), query.where_it_applies()));
+        self
+    }
+
     /// Fails the build, with the reason, unless the expression holds on every target of its family.
     pub fn require(mut self, expression: &str) -> Self {
         self.requirements.push(expression.into());
@@ -150,7 +170,8 @@ impl Build {
                 Error::Invalid("OUT_DIR is not set: `Build` is for build scripts".into())
             })?;
         crate::sys::keep_scratch_in(&out);
-        for Cfg { name, .. } in &self.cfgs {
+        let of_archs = self.archs.iter().map(|(name, _)| name);
+        for name in self.cfgs.iter().map(|cfg| &cfg.name).chain(of_archs) {
             if !is_identifier(name) {
                 return Err(Error::Invalid(format!(
                     "the cfg name {name:?} is not a Rust identifier"
@@ -174,9 +195,25 @@ impl Build {
             let answers = oracle.query_where_it_applies(&cfg.expression, &configs)?;
             let holding = answers.iter().filter(|answer| answer.holds).count();
             if holding > 0 && (holding == answers.len() || !cfg.needs_every_target) {
-                println!("cargo::rustc-cfg={}", cfg.name);
                 built.cfgs.push(cfg.name.clone());
             }
+        }
+        for (name, query) in &self.archs {
+            let archs = oracle.archs(query, &configs)?;
+            built
+                .cfgs
+                .extend(archs.configs.first().map(|_| name.clone()));
+            for note in &archs.notes {
+                warn(&format!("{name}: {note}"));
+            }
+            if built.archs.insert(name.clone(), archs).is_some() {
+                return Err(Error::Invalid(format!(
+                    "`archs` is given the name {name} twice"
+                )));
+            }
+        }
+        for name in &built.cfgs {
+            println!("cargo::rustc-cfg={name}");
         }
         let mut outputs = kernel::build_all(
             &self.kernels,
@@ -186,7 +223,8 @@ impl Build {
             &mut built,
             &mut files,
         )?;
-        outputs.push((out.join("kernels.rs"), table::to_rust(&built).into()));
+        let table = table::to_rust(&built, &oracle.prober().target_database());
+        outputs.push((out.join("kernels.rs"), table.into()));
         crate::sys::write_files(outputs)?;
 
         for skipped in &built.skipped {

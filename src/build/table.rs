@@ -1,5 +1,10 @@
 //! What a build made, for the build script and, as Rust source, for its crate.
 
+use crate::codegen::rust_select;
+use crate::query::Archs;
+use crate::target::{Config, Dispatch, Targets};
+use indexmap::IndexSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 
@@ -9,6 +14,8 @@ use std::path::PathBuf;
 pub struct Built {
     /// The `cfg`s that were set.
     pub cfgs: Vec<String>,
+    /// The answer to each [`Build::archs`](crate::build::Build::archs), by the name that it was given.
+    pub archs: BTreeMap<String, Archs>,
     /// One entry for each kernel and target.
     pub kernels: Vec<BuiltKernel>,
     /// The optional kernels that some target cannot have.
@@ -29,6 +36,8 @@ pub struct BuiltKernel {
     pub object: Option<PathBuf>,
     /// Each operation with a variant that was used for it.
     pub variants: Vec<(String, String)>,
+    /// Its config, which has PTX only if `source` is that.
+    pub(super) config: Config,
 }
 
 /// A kernel that was left out for one target.
@@ -79,7 +88,42 @@ pub struct Skipped {
 struct Aligned<Bytes: ?Sized>(Bytes);
 ";
 
-pub(super) fn to_rust(built: &Built) -> String {
+const SELECT: &str = "
+#[allow(dead_code)]
+impl Kernel {
+    /// The best build of a kernel that a device surely runs. `device` is HIP's `gcnArchName`, such as
+    /// `gfx942:sramecc+:xnack-`, or `sm_` and CUDA's compute capability, such as `sm_89`.
+    ///
+    /// Where only its PTX runs on the device, `object` is `None`: give the driver `source`.
+    pub fn select(name: &str, device: &str) -> Option<Kernel> {
+";
+
+const SELECT_END: &str = "        ];
+        let (index, is_ptx) = look_up(kernels.iter().find(|kernel| kernel.0 == name)?.1, device)?;
+        let kernel = *KERNELS.get(index)?;
+        Some(Kernel { object: kernel.object.filter(|_| !is_ptx), ..kernel })
+    }
+}
+";
+
+fn selector(built: &Built, targets: &Targets) -> String {
+    let mut text = format!(
+        "{SELECT}{}        let kernels: &[(&str, Tables)] = &[\n",
+        rust_select::look_up()
+    );
+    for name in IndexSet::<&String>::from_iter(built.kernels.iter().map(|kernel| &kernel.name)) {
+        let own = (built.kernels.iter().enumerate()).filter(|(_, kernel)| kernel.name == *name);
+        let dispatch = Dispatch::new(targets, own.map(|(index, kernel)| (index, &kernel.config)));
+        let _ = writeln!(
+            text,
+            "        ({name:?}, {}),",
+            rust_select::tables(&dispatch)
+        );
+    }
+    text + SELECT_END
+}
+
+pub(super) fn to_rust(built: &Built, targets: &Targets) -> String {
     let mut text = format!(
         "{TYPES}\n/// Every kernel that was built.\n#[allow(dead_code)]\npub static KERNELS: &[Kernel] = &[\n"
     );
@@ -109,5 +153,5 @@ pub(super) fn to_rust(built: &Built) -> String {
             "    Skipped {{ name: {name:?}, target: {target:?}, reason: {reason:?} }},"
         );
     }
-    text + "];\n"
+    text + "];\n" + &selector(built, targets)
 }

@@ -5,6 +5,7 @@
 mod c;
 mod c_check;
 mod c_guards;
+mod c_select;
 mod cmake;
 mod python;
 mod rust;
@@ -13,7 +14,7 @@ use super::inert;
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, Row};
 use crate::query::{Oracle, ids_in};
-use crate::target::{Config, Fact, Lang};
+use crate::target::{Config, Dispatch, Fact, Lang, Targets};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A language that [`Oracle::facts`] can write.
@@ -32,6 +33,8 @@ pub enum FactsForm {
 
 impl Oracle {
     /// The catalogue's answers and the targets' facts for some configs, as source code.
+    ///
+    /// The C, Rust and Python forms also have a function from a device's name to its config.
     ///
     /// It is an error if a tool failed on any of them, or if two names would become the same
     /// identifier. A probe with no answer is written so that reading it is an error.
@@ -62,9 +65,13 @@ impl Oracle {
     }
 }
 
+/// A target's generation is written as one of its facts.
+const GENERATION: &str = "generation";
+
 /// What a matrix says of each config.
 struct Facts<'a> {
     matrix: &'a Matrix,
+    targets: Targets,
     unchecked: bool,
     entries: Vec<Entry>,
     configs: Vec<ConfigFacts<'a>>,
@@ -131,6 +138,7 @@ impl<'a> Facts<'a> {
         }))?;
         Ok(Self {
             matrix,
+            targets: oracle.prober.target_database(),
             unchecked: !oracle.is_live(),
             entries,
             configs,
@@ -150,6 +158,12 @@ impl<'a> Facts<'a> {
             lines += &comment(marker, &format!("Answered by {tool}"));
         }
         lines
+    }
+
+    /// From devices to positions in `configs`.
+    fn dispatch(&self) -> Dispatch {
+        let configs = self.configs.iter().map(|own| own.config);
+        Dispatch::new(&self.targets, configs.enumerate())
     }
 
     fn of_target(&self, target: &str) -> Vec<&ConfigFacts<'a>> {
@@ -188,6 +202,10 @@ impl Entry {
         let lacks = |what| Value::Unknown(format!("{} has no {what} `{key}`", row.name));
         let unknown = |error: Error| Value::Unknown(error.to_string());
         match self.kind {
+            Kind::Target if key == GENERATION => {
+                let generation = config.target().generation.clone();
+                generation.map_or(lacks("fact"), Value::Text)
+            }
             Kind::Target => match config.target().facts.get(key) {
                 Some(Fact::Int(number)) => Value::Number(*number),
                 Some(Fact::Text(text)) => Value::Text(text.clone()),
@@ -215,7 +233,10 @@ fn entries(oracle: &Oracle, matrix: &Matrix, configs: &[(&Row, &Config)]) -> Vec
     let rows = || configs.iter().map(|(row, _)| *row);
     let axes = BTreeSet::from_iter(rows().flat_map(|row| row.flags.keys()));
     let targets = configs.iter().map(|(_, config)| config.target());
-    let facts = BTreeSet::from_iter(targets.flat_map(|target| target.facts.keys()));
+    let facts = BTreeSet::from_iter(targets.flat_map(|target| {
+        let generation = target.generation.as_ref().map(|_| GENERATION);
+        target.facts.keys().map(String::as_str).chain(generation)
+    }));
     // A probe that was not asked needs a name too, since C and CMake read a missing one as false.
     let mut probes = oracle.catalogue.probes();
     probes.retain(|probe| rows().any(|row| probe.applies_to(row.family)));

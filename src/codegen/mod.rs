@@ -17,6 +17,7 @@ mod placement;
 mod questions;
 mod reader;
 mod render;
+pub(crate) mod rust_select;
 mod template;
 
 pub use facts::FactsForm;

@@ -3,6 +3,7 @@
 
 mod config;
 mod device;
+mod dispatch;
 mod fact;
 mod family;
 mod file;
@@ -18,6 +19,7 @@ mod words;
 pub use config::Config;
 pub(crate) use config::{Code, Origin};
 pub use device::Device;
+pub(crate) use dispatch::{Dispatch, HSA_PREFIX};
 pub use fact::Fact;
 pub use family::Family;
 pub(crate) use file::check_axis_value;

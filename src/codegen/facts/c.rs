@@ -2,7 +2,8 @@
 
 use super::c_guards::DEVICE_PASS;
 use super::{
-    ConfigFacts, Entry, Facts, Kind, Value, c_guards, identifier, refuse_collisions, variant_names,
+    ConfigFacts, Entry, Facts, GENERATION, Kind, Value, c_guards, c_select, identifier,
+    refuse_collisions, variant_names,
 };
 use crate::error::Result;
 use crate::target::{Family, Lang};
@@ -12,6 +13,8 @@ use std::collections::BTreeSet;
 const ACCESSOR: &str = "
 // ASMCAPS_HAS(X) is ASMCAPS_HAS_X, except that an unknown X does not compile.
 #define ASMCAPS_HAS(name) ASMCAPS_CHECKED(ASMCAPS_HAS_##name)
+// Whether the target is of a generation, as in ASMCAPS_IS(CDNA3).
+#define ASMCAPS_IS(name) ASMCAPS_CHECKED(ASMCAPS_TARGET_GENERATION_IS_##name)
 #define ASMCAPS_CHECKED(value) ASMCAPS_CHECKED_AGAIN(value)
 #define ASMCAPS_CHECKED_AGAIN(value) ASMCAPS_KNOWN_##value()
 #define ASMCAPS_KNOWN_0() 0
@@ -25,9 +28,10 @@ const ACCESSOR: &str = "
 ";
 
 /// An entry, or a test of an entry's text, since the preprocessor cannot compare strings.
-struct Macro<'a> {
-    name: String,
-    entry: usize,
+pub(super) struct Macro<'a> {
+    /// Without `ASMCAPS_`.
+    pub(super) name: String,
+    pub(super) entry: usize,
     equals: Option<&'a str>,
 }
 
@@ -58,7 +62,7 @@ pub(super) fn emit(facts: &Facts) -> Result<String> {
     out += &error(&format!(
         "this target was not probed; the header has {probed}"
     ));
-    Ok(out + "#endif\n\n#endif\n")
+    Ok(out + "#endif\n" + &c_select::emit(facts, &macros) + "\n#endif\n")
 }
 
 fn macros<'a>(facts: &'a Facts) -> Result<Vec<Macro<'a>>> {
@@ -68,7 +72,7 @@ fn macros<'a>(facts: &'a Facts) -> Result<Vec<Macro<'a>>> {
         for equals in std::iter::once(None).chain(tests) {
             let test = equals.map_or(String::new(), |text| format!("_IS_{}", identifier(text)));
             macros.push(Macro {
-                name: format!("ASMCAPS_{}{test}", entry.name),
+                name: format!("{}{test}", entry.name),
                 entry: index,
                 equals,
             });
@@ -77,7 +81,7 @@ fn macros<'a>(facts: &'a Facts) -> Result<Vec<Macro<'a>>> {
     refuse_collisions(macros.iter().map(|item| {
         let key = &facts.entries[item.entry].key;
         let meaning = (item.equals).map_or(key.clone(), |text| format!("{key} = {text}"));
-        (item.name.clone(), meaning)
+        (format!("ASMCAPS_{}", item.name), meaning)
     }))?;
     Ok(macros)
 }
@@ -89,11 +93,17 @@ fn texts<'a>(facts: &'a Facts, index: usize, entry: &Entry) -> BTreeSet<&'a str>
         _ => None,
     });
     let listed = variant_names(facts.matrix, &entry.key).filter(|_| entry.kind == Kind::Variant);
-    taken.chain(listed).collect()
+    // Code that tests for a generation has to compile whichever targets are built.
+    let generations = (facts
+        .targets
+        .iter()
+        .filter_map(|target| target.generation.as_deref()))
+    .filter(|_| entry.kind == Kind::Target && entry.key == GENERATION);
+    taken.chain(listed).chain(generations).collect()
 }
 
 impl Macro<'_> {
-    fn value(&self, config: &ConfigFacts) -> Value {
+    pub(super) fn value(&self, config: &ConfigFacts) -> Value {
         match (&config.values[self.entry], self.equals) {
             (value @ Value::Unknown(_), _) | (value, None) => value.clone(),
             (Value::Text(text), Some(wanted)) => Value::Bool(text == wanted),
@@ -149,7 +159,7 @@ fn definitions(
         if on_device && facts.lang(&entry.key) == Some(Lang::Cuda) {
             text = format!("ASMCAPS_FROM_CLANG({text})");
         }
-        out += &format!("#define {} {text}\n", item.name);
+        out += &format!("#define ASMCAPS_{} {text}\n", item.name);
     }
     out
 }

@@ -1,10 +1,11 @@
 //! Facts as a Python module: a `Config` for each config, keyed by the real ids.
 
 use super::{Facts, Kind, Value};
+use crate::target::{Dispatch, HSA_PREFIX};
 
 const CONFIG_CLASS: &str = r#""""What the toolchain accepts for each config."""
 
-from typing import Dict, NamedTuple, Optional, Union
+from typing import Dict, List, NamedTuple, Optional, Tuple, Union
 
 
 class NoAnswer(LookupError):
@@ -39,6 +40,27 @@ class Config(NamedTuple):
 
 "#;
 
+const SELECT: &str = r#"
+
+def select(device: str) -> Optional[Config]:
+    """The best config that a device surely runs, or None.
+
+    `device` is HIP's gcnArchName, such as "gfx942:sramecc+:xnack-", or "sm_" and
+    CUDA's compute capability, such as "sm_89".
+    """
+    configs = list(CONFIGS.values())
+    digits = device[3:-1] if device.endswith(("a", "f")) else device[3:]
+    if device.startswith("sm_") and digits.isascii() and digits.isdigit():
+        for first, last, index in _SPANS:
+            if first <= int(digits) <= last:
+                return configs[index]
+    if device.startswith(_PREFIX):
+        device = device[len(_PREFIX) :]
+    chip, colon, features = device.partition(":")
+    index = dict(zip(_ENDINGS, _CHIPS.get(chip, []))).get(colon + features, -1)
+    return configs[index] if index >= 0 else None
+"#;
+
 const FIELDS: [(&str, Kind); 6] = [
     ("flags", Kind::Flag),
     ("facts", Kind::Target),
@@ -68,7 +90,23 @@ pub(super) fn emit(facts: &Facts) -> String {
     if let [only] = &facts.configs[..] {
         out += &format!("CONFIG: Config = CONFIGS[{}]\n", string(&only.row.name));
     }
-    out
+    out + &tables(&facts.dispatch()) + SELECT
+}
+
+fn tables(dispatch: &Dispatch) -> String {
+    let mut out = format!("\n_PREFIX = {}\n_ENDINGS = [\n", string(HSA_PREFIX));
+    for ending in Dispatch::endings() {
+        out += &format!("    {},\n", string(&ending));
+    }
+    out += "]\n_CHIPS: Dict[str, List[int]] = {\n";
+    for (chip, configs) in &dispatch.chips {
+        out += &format!("    {}: {configs:?},\n", string(chip));
+    }
+    out += "}\n_SPANS: List[Tuple[int, int, int]] = [\n";
+    for span in &dispatch.spans {
+        out += &format!("    {:?},\n", (span.first, span.last, span.config));
+    }
+    out + "]\n"
 }
 
 fn literal(value: &Value) -> String {

@@ -1,6 +1,7 @@
 //! Facts as Rust items: a module of constants for each config, and a table for look-up by name.
 
 use super::{ConfigFacts, Facts, Kind, Value, comment};
+use crate::codegen::rust_select;
 
 const CONFIG_TYPE: &str = r#"
 /// One config, for a choice at run time.
@@ -13,6 +14,10 @@ pub struct Config {
     pub target: &'static str,
     /// Each probe that has an answer, sorted by id.
     pub answers: &'static [(&'static str, bool)],
+    /// Each flag, fact and limit that is a number. A fact that is true or false is 1 or 0.
+    pub numbers: &'static [(&'static str, i64)],
+    /// Each flag, fact and variant that is a text.
+    pub texts: &'static [(&'static str, &'static str)],
 }
 
 #[allow(dead_code)]
@@ -22,11 +27,28 @@ impl Config {
         let at = self.answers.binary_search_by_key(&id, |answer| answer.0).ok()?;
         Some(self.answers[at].1)
     }
-}
+
+    /// A flag such as `wave`, a fact such as `lds_bytes`, or a probe's limit, if the config has it.
+    pub fn number(&self, name: &str) -> Option<i64> {
+        self.numbers.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
+    /// A flag, a fact such as `generation`, or the variant of a probe, if the config has it.
+    pub fn text(&self, name: &str) -> Option<&'static str> {
+        self.texts.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+
+    /// The best config that a device surely runs. `device` is HIP's `gcnArchName`, such as
+    /// `gfx942:sramecc+:xnack-`, or `sm_` and CUDA's compute capability, such as `sm_89`.
+    pub fn select(device: &str) -> Option<&'static Config> {
 "#;
 
 pub(super) fn emit(facts: &Facts) -> String {
-    let mut out = facts.banner("//") + CONFIG_TYPE;
+    let mut out = facts.banner("//") + CONFIG_TYPE + &rust_select::look_up();
+    out += &format!(
+        "        let tables: Tables = {};\n        CONFIGS.get(look_up(tables, device)?.0)\n    }}\n}}\n",
+        rust_select::tables(&facts.dispatch())
+    );
     let mut table = String::new();
     for config in &facts.configs {
         let module = module_name(config);
@@ -61,7 +83,7 @@ fn module_name(config: &ConfigFacts) -> String {
 }
 
 fn constants(facts: &Facts, config: &ConfigFacts) -> String {
-    let (mut out, mut answers) = (String::new(), String::new());
+    let [mut out, mut answers, mut numbers, mut texts] = <[String; 4]>::default();
     for (entry, value) in facts.of(config) {
         let (kind, literal) = match (entry.kind, value) {
             // With no constant, a use does not compile.
@@ -78,9 +100,14 @@ fn constants(facts: &Facts, config: &ConfigFacts) -> String {
             (_, Value::Text(text)) => ("&str", format!("{text:?}")),
         };
         out += &format!("    pub const {}: {kind} = {literal};\n", entry.name);
-        if entry.kind == Kind::Has {
-            answers += &format!("            ({:?}, {}),\n", entry.key, entry.name);
-        }
+        let (table, literal) = match value {
+            _ if entry.kind == Kind::Has => (&mut answers, entry.name.clone()),
+            Value::Bool(yes) => (&mut numbers, u8::from(*yes).to_string()),
+            Value::Number(number) => (&mut numbers, number.to_string()),
+            Value::Text(text) => (&mut texts, format!("{text:?}")),
+            Value::Nothing | Value::Unknown(_) => continue,
+        };
+        *table += &format!("            ({:?}, {literal}),\n", entry.key);
     }
     let (name, target) = (&config.row.name, &config.row.target);
     out + &format!(
@@ -88,6 +115,8 @@ fn constants(facts: &Facts, config: &ConfigFacts) -> String {
         name: {name:?},
         target: {target:?},
         answers: &[\n{answers}        ],
+        numbers: &[\n{numbers}        ],
+        texts: &[\n{texts}        ],
     }};\n"
     )
 }
