@@ -119,14 +119,13 @@ fn floor(targets: &[String]) {
     });
 }
 
-/// The instructions that Tensile asks about, as docs/tensile.md maps them, and its counter values.
+/// The instructions that Tensile asks about, as tensile.toml maps them, and its counter values.
 fn tensile_snippets() -> Vec<String> {
     let catalogue = Catalogue::builtin();
-    let ids = include_str!("../docs/tensile.md")
-        .lines()
-        .filter_map(|line| line.strip_suffix("` |")?.rsplit('`').next());
-    let probes = ids
-        .filter_map(|id| catalogue.get(id).ok())
+    let table: toml::Table = include_str!("../src/query/tensile.toml").parse().unwrap();
+    let probes = table
+        .values()
+        .map(|entry| catalogue.get(entry["probe"].as_str().unwrap()).unwrap())
         .filter(|probe| probe.lang() == Lang::Amdgcn && !probe.source().contains(['{', '.']));
     let mut snippets: indexmap::IndexSet<String> =
         probes.map(|probe| probe.source().into()).collect();

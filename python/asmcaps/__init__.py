@@ -9,11 +9,11 @@ unknown target and a tool failure each raise `Error`.
 """
 
 from . import tensile
-from ._calls import archs, check, evaluate, generate, probe, query, select
+from ._calls import archs, check, evaluate, generate, probe, query, select, tool
 from ._command import executable
 from ._errors import Error, Unsupported
 from ._matrix import Matrix, Row
-from ._results import Answer, Answers, Archs, Cell, Checked, Diagnostic, Generated, Results
+from ._results import Answer, Answers, Archs, Cell, Checked, Diagnostic, Generated, Results, Tool
 
 __all__ = [
     "Answer",
@@ -27,6 +27,7 @@ __all__ = [
     "Matrix",
     "Results",
     "Row",
+    "Tool",
     "Unsupported",
     "archs",
     "check",
@@ -37,4 +38,5 @@ __all__ = [
     "query",
     "select",
     "tensile",
+    "tool",
 ]

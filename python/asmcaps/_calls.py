@@ -17,13 +17,14 @@ from ._options import (
     Names,
     Options,
     Source,
+    ToolOptions,
     each,
     source,
     spelled,
     target_list,
     words,
 )
-from ._results import Answers, Archs, Checked, Generated, Results
+from ._results import Answers, Archs, Checked, Generated, Results, Tool
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -195,3 +196,15 @@ def select(device: str, built: Names | None = None, *, targets_file: Files = ())
     for doubt in reply["notes"] if target else ():
         warnings.warn(doubt, stacklevel=2)
     return target
+
+
+def tool(lang: str, family: str, **options: Unpack[ToolOptions]) -> Tool:
+    """The tool that answers for a language and family, such as `ptx` on `nvidia`."""
+    with spelled(options, ToolOptions) as rest:
+        chosen = json.loads(Ran(["toolchains", "--format=json", *rest]).told())["chosen"]
+    choices = {(choice["lang"], choice["family"]): choice for choice in chosen}
+    known = ", ".join(" on ".join(pair) for pair in choices)
+    choice = choices.get((lang, family), {"error": f"{lang} on {family} is none of: {known}"})
+    if "error" in choice:
+        raise Error(choice["error"])
+    return Tool(choice)

@@ -169,6 +169,16 @@ class Generated(Record):
         return bytes.fromhex(digits)
 
 
+class Tool(Record):
+    """The tool that takes a language for a family of targets."""
+
+    lang: str
+    family: str
+    name: str
+    path: str
+    why: str
+
+
 class Archs(Record):
     """The part of a target list on which an expression holds. It is true if there is any.
 
