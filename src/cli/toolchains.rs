@@ -4,7 +4,7 @@ use crate::output::{OutputOptions, columns};
 use asmcaps::plumbing::printable;
 use asmcaps::target::Family;
 use asmcaps::toolchain::Candidate;
-use asmcaps::{Lang, Result, Targets};
+use asmcaps::{Lang, Prober, Result, Targets};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -21,8 +21,8 @@ pub struct Toolchains {
     tools: ToolOptions,
 }
 
-/// A language and family, with its tool or the reason that it has none.
-type Choice<'a> = (Lang, Family, Result<&'a Candidate>);
+/// A language, or the files in it, and a family, with its tool or the reason that it has none.
+type Choice<'a> = (String, Family, Result<&'a Candidate>);
 
 impl Toolchains {
     pub fn run(self) -> Result<Outcome> {
@@ -43,7 +43,12 @@ impl Toolchains {
         let mut choices: Vec<Choice> = Vec::new();
         for family in Family::ALL {
             for lang in Lang::all().filter(|lang| lang.families().contains(&family)) {
-                choices.push((lang, family, prober.tool(lang, family).map(candidate)));
+                let [probes, files] = [Prober::tool, Prober::tool_for_sources]
+                    .map(|tool| tool(&prober, lang, family).map(candidate));
+                let path = |choice: &Result<&Candidate>| Some(choice.as_ref().ok()?.path.clone());
+                let differs = path(&probes) != path(&files);
+                choices.push((lang.to_string(), family, probes));
+                choices.extend(differs.then(|| (format!("{lang} files"), family, files)));
             }
         }
         let (table, json) = (table(&candidates, &choices), to_json(&candidates, &choices));

@@ -4,7 +4,7 @@ use crate::matrix::Matrix;
 use crate::probe::{Catalogue, Probe};
 use crate::store::{Cache, Pool};
 use crate::target::{Config, Family, Flags, Lang, Targets};
-use crate::toolchain::discovery::Toolchains;
+use crate::toolchain::discovery::{Toolchains, Work};
 use crate::toolchain::{Candidate, ConfigFault, Tool, ToolOptions, Want};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -222,9 +222,7 @@ impl Prober {
     /// What the tool makes of a probe's text, in readable form: PTX for a compiler that targets
     /// NVIDIA, for instance. A rejection is [`Error::Unsupported`].
     pub fn output(&self, probe: &Probe, config: &Config) -> Result<String> {
-        let output = self
-            .session(config, probe.lang)?
-            .compile(probe, Want::Text)?;
+        let output = self.session(config, probe)?.compile(probe, Want::Text)?;
         output.map(|output| output.text).map_err(|errors| {
             Error::Unsupported(format!(
                 "{} is rejected for {config}: {}",
@@ -238,18 +236,33 @@ impl Prober {
         self.toolchains().all_candidates()
     }
 
-    /// The tool that takes a language for a family.
+    /// The tool that takes the probes of a language for a family.
     pub fn tool(&self, lang: Lang, family: Family) -> Result<Arc<Tool>> {
-        self.toolchains().lineups(family, &[lang])?[0]
-            .tool(lang)
+        self.tool_for(lang.into(), family)
+    }
+
+    /// The tool that takes a file or text to check. It is nvcc for CUDA if there is one, hipcc for
+    /// HIP if that was named, and otherwise the same as [`Prober::tool`].
+    pub fn tool_for_sources(&self, lang: Lang, family: Family) -> Result<Arc<Tool>> {
+        self.tool_for(Work::sources(lang, true), family)
+    }
+
+    pub(crate) fn tool_for(&self, work: Work, family: Family) -> Result<Arc<Tool>> {
+        self.toolchains().lineups(family, &[work])?[0]
+            .tool(work)
             .map_err(|why| why.into_error())
     }
 
     /// The one tool for a config and language, ready for questions.
-    pub(crate) fn session<'a>(&'a self, config: &'a Config, lang: Lang) -> Result<Session<'a>> {
-        let family = config.target().family;
-        self.toolchains().ensure_named_are_used(&[(family, lang)])?;
-        Session::new(self, &self.toolchains().lineup(config, lang)?, config, lang)
+    pub(crate) fn session<'a>(
+        &'a self,
+        config: &'a Config,
+        work: impl Into<Work>,
+    ) -> Result<Session<'a>> {
+        let (family, work) = (config.target().family, work.into());
+        self.toolchains()
+            .ensure_named_are_used(&[(family, work.lang)])?;
+        Session::new(self, &self.toolchains().lineup(config, work)?, config, work)
     }
 
     /// The target database in use.

@@ -33,7 +33,7 @@ pub(super) fn share(
     tool_name: &Arc<str>,
     survey: Option<&Survey>,
 ) -> Result<Share> {
-    let mut session = Session::new(prober, &team.lineup, config, subset.lang)?;
+    let mut session = Session::new(prober, &team.lineup, config, subset.work)?;
     let mut share = Share::default();
     let answers = cells::answers(&mut session, config, &subset.probes).and_then(|mut answers| {
         if prober.lowest_version {

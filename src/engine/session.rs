@@ -7,7 +7,7 @@ use crate::matrix::Diagnostic;
 use crate::probe::Probe;
 use crate::store::Pool;
 use crate::target::{Config, Lang};
-use crate::toolchain::discovery::Lineup;
+use crate::toolchain::discovery::{Lineup, Work};
 use crate::toolchain::language::{Joined, syntax_of};
 use crate::toolchain::{ConfigFault, Doubts, Job, Output, Run, Tool, Want, library_file};
 use std::collections::HashMap;
@@ -32,10 +32,11 @@ impl<'a> Session<'a> {
         prober: &'a Prober,
         lineup: &Lineup,
         config: &'a Config,
-        lang: Lang,
+        work: impl Into<Work>,
     ) -> Result<Self> {
-        let tool = lineup.tool(lang).map_err(|why| why.into_error())?;
-        let confirmer = lineup.confirmer(lang);
+        let work @ Work { lang, .. } = work.into();
+        let tool = lineup.tool(work).map_err(|why| why.into_error())?;
+        let confirmer = lineup.confirmer(work);
         prober
             .toolchains()
             .note_use(std::iter::once(&tool).chain(&confirmer));

@@ -6,13 +6,14 @@ use crate::matrix::Cell;
 use crate::probe::Probe;
 use crate::target::{Family, Lang};
 use crate::toolchain::Tool;
-use crate::toolchain::discovery::{Audience, Lineup};
+use crate::toolchain::discovery::{Audience, Lineup, Work};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-/// One family's probes in one language.
+/// One family's probes, or users' sources, in one language.
 pub(super) struct Subset {
     pub lang: Lang,
+    pub work: Work,
     pub probes: Vec<Arc<Probe>>,
     /// Each probe's distinct cells, so that rows share them.
     pub cells: Vec<Mutex<HashSet<Arc<Cell>>>>,
@@ -27,17 +28,18 @@ pub(super) struct Team<'a> {
 }
 
 pub(super) fn subsets(probes: &[Arc<Probe>], family: Family) -> Vec<Subset> {
-    let mut by_lang: BTreeMap<(bool, Lang), Vec<Arc<Probe>>> = BTreeMap::new();
+    let mut by_lang: BTreeMap<(bool, Work), Vec<Arc<Probe>>> = BTreeMap::new();
     for probe in probes.iter().filter(|probe| probe.applies_to(family)) {
         by_lang
-            .entry((probe.lang != family.main_lang(), probe.lang))
+            .entry((probe.lang != family.main_lang(), Work::from(&**probe)))
             .or_default()
             .push(probe.clone());
     }
     by_lang
         .into_iter()
-        .map(|((_, lang), probes)| Subset {
-            lang,
+        .map(|((_, work), probes)| Subset {
+            lang: work.lang,
+            work,
             cells: probes.iter().map(|_| Mutex::default()).collect(),
             probes,
         })
@@ -84,12 +86,12 @@ pub(super) fn family_teams<'a>(
     is_named: bool,
     names: &mut ToolNames,
 ) -> Result<Result<Vec<Team<'a>>, String>> {
-    let langs: Vec<Lang> = subsets.iter().map(|subset| subset.lang).collect();
+    let wanted: Vec<Work> = subsets.iter().map(|subset| subset.work).collect();
     let mut teams = Vec::new();
-    for lineup in prober.toolchains().lineups(audience, &langs)? {
+    for lineup in prober.toolchains().lineups(audience, &wanted)? {
         let (mut work, mut missing) = (Vec::new(), Vec::new());
         for subset in subsets {
-            match lineup.tool(subset.lang) {
+            match lineup.tool(subset.work) {
                 Err(failure) if failure.is_broken() => return Err(failure.into_error()),
                 // Nobody asked for this family, and without its main tool its rows would be mostly holes.
                 Err(why) if !is_named && subset.lang == audience.family.main_lang() => {
@@ -102,7 +104,7 @@ pub(super) fn family_teams<'a>(
         // A second opinion decides cells too, so the matrix records whose it was.
         for confirmer in work
             .iter()
-            .filter_map(|(subset, _)| lineup.confirmer(subset.lang))
+            .filter_map(|(subset, _)| lineup.confirmer(subset.work))
         {
             names.name(&confirmer);
         }

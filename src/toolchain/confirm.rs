@@ -18,7 +18,9 @@ impl Job<'_> {
 
     fn confirmed(&self, mut output: Output) -> Run {
         let family = self.config.target().family;
-        let Some(kind) = KINDS.iter().find(|kind| kind.confirms(self.lang, family)) else {
+        let kind = KINDS.iter().find(|kind| kind.confirms(self.lang, family));
+        // nvcc runs its own ptxas.
+        let Some(kind) = kind.filter(|_| output.confirmed.is_none()) else {
             return Run::Accepted(output);
         };
         let second =

@@ -51,6 +51,11 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Whether a [vendor's compiler](super::Fit::Vendor) runs it.
+    pub(crate) fn is_for_vendors_compiler(&self) -> bool {
+        self.tool.kind.is_vendors()
+    }
+
     /// Where to look for included files, in order, after the working directory.
     pub(crate) fn include_folders(&self) -> impl Iterator<Item = &Path> {
         self.options

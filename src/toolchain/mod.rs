@@ -21,7 +21,7 @@ pub use tool::Tool;
 use crate::target::{Family, Lang};
 use discovery::{Place, Sighting};
 use llvm::{clang, llc, llvm_mc, mlir_opt, rustc, zig};
-use nvidia::{libnvvm, nvptx, ptxas};
+use nvidia::{libnvvm, nvcc, nvptx, ptxas};
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,12 +29,15 @@ use std::time::Duration;
 
 /// Every kind of tool, each with a [`Backend`]. Of two that fit equally and have the same major version, the earlier wins.
 pub(crate) static KINDS: &[&dyn Kind] = &[
+    // It prints clang's banner after its own, so it has to be tried first.
+    &clang::hipcc::Hipcc,
     &clang::Clang,
     &llvm_mc::LlvmMc,
     &zig::Zig,
     &llc::Llc,
     &libnvvm::LibNvvm,
     &mlir_opt::MlirOpt,
+    &nvcc::Nvcc,
     &ptxas::Ptxas,
     &spirv::validator::SpirvVal,
     // The embedded default, which any installed LLVM of its version outranks.
@@ -47,6 +50,9 @@ pub(crate) enum Fit {
     /// It can do it, but is chosen only if named or if nothing better is found.
     Substitute,
     Native,
+    /// It is the compiler that its vendor's users build with. It takes their sources as they are,
+    /// with its own headers, and never takes a probe.
+    Vendor,
 }
 
 /// A kind of tool: where it lives, how to know it, and what it can do.
@@ -82,8 +88,13 @@ pub(crate) trait Kind: Sync {
     }
 
     /// Other tools that come with one that the user named, such as its toolkit's libraries.
-    fn companions(&self, _path: &Path) -> Vec<PathBuf> {
+    fn companions(&self, _path: &Path, _timeout: Duration) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Where the [vendor's compiler](Fit::Vendor) for a language is, if one came with this tool.
+    fn compiler_beside(&self, _path: &Path, _lang: Lang) -> Option<PathBuf> {
+        None
     }
 
     /// Whether a tool of this major version takes a language for a family.
@@ -115,6 +126,14 @@ pub(crate) trait Kind: Sync {
     }
 
     fn open(&self, path: &Path, major: u32) -> Box<dyn Backend>;
+}
+
+impl dyn Kind {
+    /// Whether it is a [vendor's compiler](Fit::Vendor).
+    pub(crate) fn is_vendors(&self) -> bool {
+        let fit = |lang: Lang| self.fit(lang, lang.families()[0], u32::MAX);
+        Lang::all().any(|lang| fit(lang) == Some(Fit::Vendor))
+    }
 }
 
 /// One installed tool, ready to run.

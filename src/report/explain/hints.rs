@@ -236,7 +236,7 @@ impl Search<'_> {
     /// A prober with another tool for a language, unless its answers would go unconfirmed.
     fn with_tool(self, tool: &Tool, lang: Lang) -> Option<Prober> {
         let alone = self.prober.with_only(tool);
-        let Some(confirmer) = self.confirmer(lang) else {
+        let Some(confirmer) = self.confirmer(lang).filter(|_| !tool.kind.is_vendors()) else {
             return Some(alone);
         };
         // The libNVVM that comes with a ptxas could take the tool's place.
@@ -263,11 +263,11 @@ impl Search<'_> {
     fn supporters<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
         let matrix = self.asking.matrix(self.prober, probes, configs);
         let mut rows = matrix.unwrap_or_default().configs;
-        let langs: Vec<Lang> = probes.iter().map(|probe| probe.lang).collect();
+        let work: Vec<&Probe> = probes.iter().map(|probe| &**probe).collect();
         let lineups = self
             .prober
             .toolchains()
-            .lineups(self.config.target().family, &langs);
+            .lineups(self.config.target().family, &work);
         if lineups.is_ok_and(|lineups| lineups.len() > 1) {
             rows.retain(|row| row.toolchain == self.row.toolchain);
         }

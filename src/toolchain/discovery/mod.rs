@@ -7,9 +7,10 @@ mod place;
 mod python;
 mod search;
 mod unusable;
+mod vendor;
 
 pub(crate) use identify::{Sighting, files_named_in, is_launcher, is_script};
-pub(crate) use lineup::Lineup;
+pub(crate) use lineup::{Lineup, Work};
 pub(crate) use place::{Place, files_in, subfolders};
 pub(crate) use search::Audience;
 pub use search::Candidate;

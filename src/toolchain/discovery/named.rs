@@ -40,6 +40,8 @@ const WHEEL_FOLDERS: [&str; 6] = [
 pub(crate) struct Named {
     /// At least one. A file that was named comes first.
     pub(super) tools: Vec<Arc<Tool>>,
+    /// The vendor's compiler, if that is what was named. Its `tools` take all but users' sources.
+    pub(super) compiler: Option<PathBuf>,
     /// The parts of it that do not work. Each is an error only for work that it would have had.
     failures: Vec<(&'static dyn Kind, PathBuf, Unusable)>,
 }
@@ -128,17 +130,20 @@ impl Toolchains {
         };
         let cannot_be_used = |why: String| format!("cannot be used: {why}");
         let mut file = std::path::absolute(&file).unwrap_or(file);
+        let mut compiler = None;
         if file.ends_with("nvcc") {
-            file = cuda::ptxas_of(&file, self.timeout).map_err(cannot_be_used)?;
+            let ptxas = cuda::ptxas_of(&file, self.timeout).map_err(cannot_be_used)?;
+            compiler = Some(std::mem::replace(&mut file, ptxas));
         }
         let tool = self
             .identify(&file)
             .map_err(|why| cannot_be_used(why.to_string()))?;
-        let companions = tool.kind.companions(tool.path());
-        let mut named = Named {
-            tools: vec![tool],
-            failures: Vec::new(),
-        };
+        let companions = tool.kind.companions(tool.path(), self.timeout);
+        let mut named = Named::default();
+        match tool.kind.is_vendors() {
+            true => compiler = Some(file),
+            false => named.tools.push(tool),
+        }
         for file in companions {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
             let kind = KINDS.iter().find(|kind| kind.is_file_name(&name));
@@ -149,7 +154,10 @@ impl Toolchains {
                     .extend(kind.map(|kind| (*kind, file, failure))),
             }
         }
-        Ok(named)
+        if named.tools.is_empty() {
+            return Err(cannot_be_used("the tool that it runs was not found".into()));
+        }
+        Ok(Named { compiler, ..named })
     }
 
     fn suggestion(&self, spec: &str) -> String {
@@ -184,7 +192,7 @@ impl Toolchains {
         ];
         let tritons = cuda::tritons_ptxas(&wheels);
         let mut named = Named::default();
-        for &kind in KINDS {
+        for &kind in KINDS.iter().filter(|kind| !kind.is_vendors()) {
             // zig only stands in for a clang, so ROCm's wheels win over it whatever their version.
             let has_clang = || named.tools.iter().any(|tool| tool.kind.name() == "clang");
             if kind.name() == zig::NAME && has_clang() {

@@ -43,6 +43,8 @@ impl From<&Config> for Audience {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     Main,
+    /// To compile a user's source, as the vendor's compiler does.
+    Vendor,
     Confirmer,
 }
 
@@ -55,7 +57,8 @@ impl Role {
         major: u32,
     ) -> Option<Fit> {
         match self {
-            Self::Main => kind.fit(lang, family, major),
+            Self::Main => (kind.fit(lang, family, major)).filter(|fit| *fit != Fit::Vendor),
+            Self::Vendor => (kind.fit(lang, family, major)).filter(|fit| *fit == Fit::Vendor),
             Self::Confirmer => kind.confirms(lang, family).then_some(Fit::Native),
         }
     }
@@ -164,7 +167,8 @@ impl Toolchains {
     /// Everything that was named or can be found.
     pub(crate) fn all_candidates(&self) -> Result<Vec<Candidate>> {
         let named = self.named()?.iter().flat_map(|named| &named.tools);
-        let named = named.map(|tool| Candidate {
+        let compilers = self.named_compilers()?;
+        let named = named.chain(&compilers).map(|tool| Candidate {
             path: tool.path().into(),
             place: NAMED.into(),
             tool: Ok(tool.clone()),
@@ -286,11 +290,10 @@ impl Toolchains {
             .flat_map(|&kind| KINDS[kind].places())
             .map(|place| place.label);
         let labels: indexmap::IndexSet<String> = labels.collect();
-        let mut note = format!(
-            "{}\n  searched: {}",
-            hints.join(", or "),
-            Vec::from_iter(labels).join(", ")
-        );
+        let mut note = hints.join(", or ");
+        if !labels.is_empty() {
+            note += &format!("\n  searched: {}", Vec::from_iter(labels).join(", "));
+        }
         for candidate in kinds.iter().flat_map(|&kind| self.candidates(kind)) {
             let why = candidate.tool.as_ref().map_or_else(String::clone, |tool| {
                 format!("{} cannot do this", tool.name())

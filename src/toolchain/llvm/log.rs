@@ -3,7 +3,7 @@
 use crate::matrix::Diagnostic;
 
 /// Splits `file:line:column: rest`.
-pub(super) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
+pub(crate) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
     let (place, _) = [": error: ", ": fatal error: ", ": warning: ", ": note: "]
         .iter()
         .filter_map(|severity| line.split_once(severity))

@@ -3,6 +3,7 @@
 pub(crate) mod cubin;
 pub(crate) mod cuda;
 pub(crate) mod libnvvm;
+pub(crate) mod nvcc;
 pub(crate) mod nvptx;
 pub(crate) mod nvvm_ir;
 pub(crate) mod ptx;

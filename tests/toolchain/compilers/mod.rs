@@ -2,6 +2,8 @@
 
 mod environment;
 mod files;
+mod hipcc;
+mod nvcc;
 mod runtime;
 mod uncalled;
 

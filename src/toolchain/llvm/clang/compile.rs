@@ -33,7 +33,7 @@ pub(super) fn command(clang: &Path, major: u32, job: &Job) -> Result<Command, St
 /// A file that an argument includes comes before the prelude, so its qualifiers go here too.
 pub(super) fn early_qualifiers(job: &Job) -> Vec<OsString> {
     let all = prelude::qualifiers(job.lang).into_iter();
-    all.filter(|_| arguments_bring_text(job))
+    all.filter(|_| arguments_bring_text(job) && !job.is_for_vendors_compiler())
         .map(|(name, text)| format!("-D{name}={text}").into())
         .collect()
 }
@@ -57,10 +57,12 @@ pub(super) fn command_with(
     flags: &[OsString],
 ) -> Result<Command, String> {
     let is_binary = job.generator().product() == Product::Binary;
+    // hipcc's flags have its own level of optimisation, and the user's arguments.
+    let is_ours = !job.is_for_vendors_compiler();
     let command = llvm::zig::driver(clang)
         .args(llvm::zig::resource_flag(clang))
+        .args(is_ours.then_some("-O2"))
         .args([
-            "-O2",
             if is_binary { "-c" } else { "-S" },
             "-o",
             "-",
@@ -81,7 +83,8 @@ pub(super) fn command_with(
     } else {
         job.lang.name()
     };
-    Ok(command.args(job.extra_args()).args(["-x", language, "-"]))
+    let arguments = job.extra_args().filter(|_| is_ours);
+    Ok(command.args(arguments).args(["-x", language, "-"]))
 }
 
 /// The command whose exit status is the verdict, inline assembly included.
@@ -102,7 +105,9 @@ fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
             job.generator().driver_triple(config)
         )]);
     }
-    let mut flags = vec!["-nogpulib".to_owned()];
+    // hipcc's driver finds the runtime's headers and libraries by itself.
+    let is_bare = !job.is_for_vendors_compiler();
+    let mut flags = Vec::from_iter(is_bare.then(|| "-nogpulib".to_owned()));
     let mut add = |more: &[&str]| flags.extend(more.iter().map(|flag| (*flag).to_owned()));
     if job.lang == Lang::Opencl {
         add(&[
@@ -111,12 +116,9 @@ fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
         ]);
     } else {
         // The compilation unit's id would be a digest of the command line.
-        add(&[
-            "--cuda-device-only",
-            "-nogpuinc",
-            "-fuse-cuid=none",
-            &format!("--offload-arch={id}"),
-        ]);
+        add(&["--cuda-device-only"]);
+        add(is_bare.then_some("-nogpuinc").as_slice());
+        add(&["-fuse-cuid=none", &format!("--offload-arch={id}")]);
     }
     if job.lang == Lang::Hip {
         add(keep_uncalled_functions(major));

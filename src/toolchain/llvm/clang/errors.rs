@@ -201,11 +201,11 @@ fn refused_argument(job: &Job, stderr: &str) -> Option<String> {
 }
 
 /// The lines before any that is about the input.
-fn unplaced(stderr: &str) -> impl Iterator<Item = &str> {
+pub(super) fn unplaced(stderr: &str) -> impl Iterator<Item = &str> {
     stderr.lines().take_while(|line| place_of(line).is_none())
 }
 
-fn message_of(line: &str) -> &str {
+pub(super) fn message_of(line: &str) -> &str {
     let split = ["error: ", "warning: ", "): "]
         .iter()
         .find_map(|lead| line.split_once(lead));

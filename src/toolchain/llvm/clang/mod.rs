@@ -2,9 +2,10 @@
 
 mod compile;
 mod errors;
+pub(crate) mod hipcc;
 mod inline;
 mod needs;
-mod reads;
+pub(crate) mod reads;
 mod runtime;
 mod target;
 mod unit;
@@ -245,7 +246,7 @@ impl Backend for Driver {
         match job.lang {
             Lang::Amdgcn => assembly::run(self, job, input),
             Lang::AmdgcnCpp => self.preprocess_and_assemble(job, input),
-            _ => unit::run(&self.0, self.2, job, input),
+            _ => unit::run(&self.0, self.2, job, input, Vec::new()),
         }
     }
 

@@ -23,7 +23,7 @@ enum Need {
 /// The unit as it is to be judged, with its first compilation.
 pub(super) fn meet(unit: Unit) -> (Unit, Attempt) {
     let mut attempt = unit.compile();
-    if unit.job.lang == Lang::Opencl {
+    if unit.job.lang == Lang::Opencl || unit.job.is_for_vendors_compiler() {
         return (unit, attempt);
     }
     if is_batch(&unit.input) {
@@ -170,14 +170,10 @@ fn with_headers(unit: Unit, attempt: Attempt, need: Need) -> (Unit, Attempt) {
         unit.reads.borrow_mut().is_partial |= run.is_failure();
         return without(unit, attempt, &why);
     }
-    // A header that is only included, and not instantiated or inlined, fails by itself.
-    if let Some(error) = second.errors().next()
-        && let Some(file) = error.file.as_deref().filter(|file| headers.hold(file))
-        && !error.message.contains("needs target feature")
-        && !second.stderr.contains(": note: in instantiation of ")
+    if let Some(fault) = second.fault_of_header(|file| headers.hold(file))
         && (matches!(need, Need::Sure(_)) || attempt.errors().all(|it| it.file.is_some()))
     {
-        let why = unsuited(&format!("{file}: {}", error.message));
+        let why = unsuited(&fault);
         let why = format!("needs the runtime's headers, and {why}");
         return (unit, Attempt::failed(why));
     }

@@ -1,14 +1,15 @@
-//! The files on which a run of clang depends.
+//! The files on which a run of clang's preprocessor depends. gcc's searches in the same way.
 
 use crate::sys::{Command, Finished, scratch_folder};
 use crate::toolchain::Reads;
 use regex::bytes::regex;
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const RULE: &str = "asmcaps";
+const END: &str = "End of search list.\n";
 
 /// Runs clang on an input that it preprocesses, and gives the files that the preprocessor read or
 /// looked for. The result's standard error is that of `command` by itself.
@@ -32,7 +33,7 @@ pub(super) fn run(command: &Command, input: &str, timeout: Duration) -> (Finishe
     }
     let files = std::fs::read_to_string(file).ok();
     let reads = match (files.as_deref().and_then(prerequisites), search) {
-        (Some(files), Some(search)) => search.reads(command, input, files),
+        (Some(files), Some(search)) => search.reads(&command.args, input, files),
         _ => Reads::unknown(),
     };
     (finished, reads)
@@ -58,8 +59,8 @@ fn prerequisites(rule: &str) -> Option<BTreeSet<PathBuf>> {
     Some(names.into_iter().map(PathBuf::from).collect())
 }
 
-/// Where clang looks for headers.
-struct SearchPath {
+/// Where a preprocessor looks for headers.
+pub(crate) struct SearchPath {
     folders: Vec<PathBuf>,
     /// Those that it would search if they existed.
     missing: Vec<PathBuf>,
@@ -68,11 +69,14 @@ struct SearchPath {
 impl SearchPath {
     /// Cuts out what `-v` wrote.
     fn take_from(stderr: &mut String) -> Option<Self> {
-        const END: &str = "End of search list.\n";
         let start = stderr.find("clang -cc1 version ")?;
         let end = start + stderr[start..].find(END)? + END.len();
-        let said: String = stderr.drain(start..end).collect();
-        let (ignored, listed) = said.split_once("search starts here:")?;
+        Self::read(stderr.drain(start..end).as_str())
+    }
+
+    /// Reads what `-v` wrote.
+    pub(crate) fn read(said: &str) -> Option<Self> {
+        let (ignored, listed) = said.split_once(END)?.0.split_once("search starts here:")?;
         let missing = ignored.lines().filter_map(|line| {
             line.strip_prefix("ignoring nonexistent directory \"")?
                 .strip_suffix('"')
@@ -84,13 +88,19 @@ impl SearchPath {
         })
     }
 
-    fn reads(&self, command: &Command, input: &str, files: BTreeSet<PathBuf>) -> Reads {
+    /// The folders that the arguments do not name as the user's own.
+    pub(crate) fn system_folders(&self, args: &[OsString]) -> Vec<&PathBuf> {
+        Vec::from_iter(self.folders.iter().filter(|folder| !names(args, folder)))
+    }
+
+    /// What a run that read `files` depends on.
+    pub(crate) fn reads(&self, args: &[OsString], input: &str, files: BTreeSet<PathBuf>) -> Reads {
         let mut reads = Reads::default();
         let mut looked_for: BTreeSet<PathBuf> = self.missing.iter().cloned().collect();
 
         // A quoted name is first looked for beside the file that has it. A system header gains
         // a neighbour only in an upgrade, which changes the header too.
-        let system = Vec::from_iter(self.folders.iter().filter(|folder| !names(command, folder)));
+        let system = self.system_folders(args);
         let beside: BTreeSet<&Path> = (files.iter())
             .filter(|file| !system.iter().any(|folder| file.starts_with(folder)))
             .filter_map(|file| file.parent())
@@ -111,7 +121,7 @@ impl SearchPath {
             }
         }
 
-        let arguments = command.args.join(OsStr::new("\n")).into_encoded_bytes();
+        let arguments = args.join(OsStr::new("\n")).into_encoded_bytes();
         let texts = files.iter().map(|file| std::fs::read(file).ok());
         for text in texts.chain([Some(input.into()), Some(arguments)]) {
             let Some(asked) = text.and_then(|text| names_asked_about(&text)) else {
@@ -135,9 +145,9 @@ impl SearchPath {
     }
 }
 
-/// Whether a command names a folder as one of the user's own.
-fn names(command: &Command, folder: &Path) -> bool {
-    command.args.windows(2).any(|pair| {
+/// Whether some arguments name a folder as one of the user's own.
+fn names(args: &[OsString], folder: &Path) -> bool {
+    args.windows(2).any(|pair| {
         let [flag, next] = [&pair[0], &pair[1]].map(|word| word.to_string_lossy());
         let joined = ["-I", "-iquote"].map(|start| flag.strip_prefix(start));
         (joined.into_iter().flatten())

@@ -6,6 +6,7 @@ use crate::sys::Command;
 use crate::target::Config;
 use crate::toolchain::Job;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// The features that an axis sets, by the axis's name.
 const AXES: [(&str, &str); 4] = [
@@ -24,8 +25,8 @@ pub(super) fn logged(command: Command) -> Command {
 }
 
 /// Cuts the commands out of the standard error of a [`logged`] run. An error if one is not for the
-/// job's config.
-pub(super) fn check(job: &Job, stderr: &mut String) -> Result<(), String> {
+/// job's config, and otherwise the bitcode files that they link.
+pub(super) fn check(job: &Job, stderr: &mut String) -> Result<Vec<PathBuf>, String> {
     let mut commands = Vec::new();
     let mut rest = String::new();
     let mut lines = stderr.split_inclusive('\n');
@@ -36,13 +37,16 @@ pub(super) fn check(job: &Job, stderr: &mut String) -> Result<(), String> {
             rest += line;
         }
     }
-    let compilations = commands.into_iter().filter_map(shlex::split);
-    let differences = compilations
-        .filter(|words| words.iter().any(|word| word == "-cc1"))
-        .filter_map(|words| difference(job, &words));
-    let first = differences.min();
+    let mut compilations = Vec::from_iter(commands.into_iter().filter_map(shlex::split));
+    compilations.retain(|words| words.iter().any(|word| word == "-cc1"));
     *stderr = rest;
-    first.map_or(Ok(()), |what| Err(changed(job.config, &what)))
+    let differences = (compilations.iter()).filter_map(|words| difference(job, words));
+    if let Some(what) = differences.min() {
+        return Err(changed(job.config, &what));
+    }
+    let pairs = compilations.iter().flat_map(|words| words.windows(2));
+    let links = pairs.filter(|pair| pair[0] == "-mlink-builtin-bitcode");
+    Ok(links.map(|pair| PathBuf::from(&pair[1])).collect())
 }
 
 /// An error unless a listing is AMD assembly for the job's chip.

@@ -2,7 +2,7 @@
 
 use super::compile::EMIT_OBJECT;
 use super::runtime::Headers;
-use super::{Driver, compile, errors, inline, needs, reads, runtime, target};
+use super::{Driver, compile, errors, hipcc, inline, needs, reads, runtime, target};
 use crate::matrix::Diagnostic;
 use crate::sys::Command;
 use crate::target::{Family, Lang};
@@ -57,22 +57,33 @@ impl Attempt {
         errors.iter().map(|error| &error.diagnostic)
     }
 
+    /// The first error, if it is a header's own. One that is only included, and not instantiated or
+    /// inlined, fails by itself.
+    pub(super) fn fault_of_header(&self, is_header: impl Fn(&str) -> bool) -> Option<String> {
+        let error = self.errors().next()?;
+        let file = error.file.as_deref().filter(|file| is_header(file))?;
+        let is_used = error.message.contains("needs target feature")
+            || self.stderr.contains(": note: in instantiation of ");
+        (!is_used).then(|| format!("{file}: {}", error.message))
+    }
+
     pub(super) fn unknown_names(&self) -> Vec<&str> {
         let errors = self.errors();
         Vec::from_iter(errors.filter_map(|error| errors::unknown_name(&error.message)))
     }
 }
 
-/// Compiles one input through the back end.
-pub(super) fn run(clang: &Path, major: u32, job: &Job, input: &str) -> Run {
+/// Compiles one input through the back end, with some flags before the user's arguments.
+pub(super) fn run(clang: &Path, major: u32, job: &Job, input: &str, flags: Vec<OsString>) -> Run {
     let reads = RefCell::default();
+    let is_simple = prelude::is_simple(job.lang, input) && !job.is_for_vendors_compiler();
     let unit = Unit {
         clang,
         major,
         job,
         input: input.into(),
-        is_simple: prelude::is_simple(job.lang, input) || device_c::is_lone_control(input),
-        flags: Vec::new(),
+        is_simple: is_simple || device_c::is_lone_control(input),
+        flags,
         headers: None,
         reads: &reads,
     };
@@ -129,8 +140,10 @@ impl Unit<'_> {
                 files.retain(|file| !file.starts_with(headers.scratch.path()));
             }
         }
-        if let Err(why) = target::check(self.job, &mut finished.stderr) {
-            return Attempt::failed(why);
+        match target::check(self.job, &mut finished.stderr) {
+            Ok(libraries) if may_read => reads.files.extend(libraries),
+            Ok(_) => {}
+            Err(why) => return Attempt::failed(why),
         }
         let stderr = finished.stderr.clone();
         let result = errors::outcome(self.job, finished);
@@ -143,6 +156,9 @@ impl Unit<'_> {
 
     fn judge(self) -> Result<Output, Run> {
         let (unit, attempt) = needs::meet(self);
+        if unit.job.is_for_vendors_compiler() {
+            hipcc::ensure_source_is_judged(unit.job, &attempt)?;
+        }
         let mut output = unit.finish(attempt)?;
         if unit.is_simple {
             return Ok(output);
@@ -159,17 +175,7 @@ impl Unit<'_> {
                 (output.text, output.object) = (kept.text, kept.object);
             }
         }
-        if let Some(function) = uncalled.in_doubt.first() {
-            return Err(Run::Failed(format!(
-                "cannot judge builtins or inline assembly in code that it does not compile: {}; use it in a kernel, or hide it with #if",
-                function.message
-            )));
-        }
-        output.warnings.extend(uncalled.left_out);
-        if !has_code {
-            let warning = "there is no device code, so nothing was compiled for this target";
-            output.warnings.push(Diagnostic::new(warning));
-        }
+        output.warnings.extend(uncalled.into_warnings(has_code)?);
         Ok(output)
     }
 
@@ -332,10 +338,7 @@ impl Unit<'_> {
         if let Some(error) = attempt.errors().next()
             && !attempt.errors().any(is_about_target)
         {
-            return Err(Run::Failed(format!(
-                "cannot compile by itself a function that nothing calls ({}); call it from a kernel",
-                error.message
-            )));
+            return Err(Uncalled::cannot_stand_alone(&error.message));
         }
         kept.finish(attempt).map_err(|mut run| {
             if let Run::Rejected { errors, .. } = &mut run {

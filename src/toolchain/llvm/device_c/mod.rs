@@ -3,6 +3,7 @@
 pub(crate) mod listing;
 pub(crate) mod names;
 pub(crate) mod prelude;
+pub(crate) mod preprocessed;
 mod simple;
 mod tree;
 mod uncalled;
@@ -38,14 +39,18 @@ impl Language for DeviceC {
         } else {
             ""
         };
-        let mark = if arguments_bring_text(job) {
+        let mark = if arguments_bring_text(job) || job.is_for_vendors_compiler() {
             LONE_CONTROL
         } else {
             ""
         };
-        // No header is tried for a builtin.
-        ["1", "__builtin_amdgcn_undeclared"]
-            .map(|value| format!("{start}{space}int *d) {{ *d = {value}; }}{mark}").into())
+        let fault = match job.lang {
+            // Only nvcc's last step finds this, so no argument can have left one out.
+            Lang::Cuda if job.is_for_vendors_compiler() => "asm(\"bogus;\")",
+            // No header is tried for a builtin.
+            _ => "*d = __builtin_amdgcn_undeclared",
+        };
+        ["*d = 1", fault].map(|body| format!("{start}{space}int *d) {{ {body}; }}{mark}").into())
     }
 
     fn comment(&self) -> &'static str {
@@ -57,6 +62,7 @@ impl Language for DeviceC {
             && !job.config.is_on("debug")
             && job.options.defines.is_empty()
             && job.libraries.is_empty()
+            && !job.is_for_vendors_compiler()
             && !arguments_bring_text(job);
         let (shared, alone): (Vec<_>, Vec<_>) = (0..sources.len())
             .partition(|&index| may_share && simple::names(job.lang, sources[index]).is_some());
@@ -68,7 +74,10 @@ impl Language for DeviceC {
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {
-        let prelude = prelude::for_sources(job.lang, sources);
+        let prelude = match job.is_for_vendors_compiler() {
+            true => String::new(),
+            false => prelude::for_sources(job.lang, sources),
+        };
         if let [source] = sources {
             return Joined::alone(&prelude, source, "");
         }

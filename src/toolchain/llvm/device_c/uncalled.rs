@@ -1,22 +1,23 @@
-//! The functions of an input that clang parsed and did not compile, since nothing calls them.
+//! The functions of an input that the compiler parsed and did not compile, since nothing calls them.
 
 use super::tree::{Function, Place};
 use super::{names, prelude, tree};
 use crate::matrix::Diagnostic;
 use crate::target::Lang;
+use crate::toolchain::Run;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, BufRead};
 
-const KEEP: &str = "__attribute__((used)) ";
+pub(super) const KEEP: &str = "__attribute__((used)) ";
 
 #[derive(Default)]
 pub(crate) struct Uncalled {
     /// The line and column at which each that can be compiled is to be marked.
     marks: BTreeSet<(usize, usize)>,
     /// Those that cannot be compiled, and hold code that only some targets may take.
-    pub in_doubt: Vec<Diagnostic>,
+    in_doubt: Vec<Diagnostic>,
     /// The others that cannot be compiled.
-    pub left_out: Vec<Diagnostic>,
+    left_out: Vec<Diagnostic>,
 }
 
 impl Uncalled {
@@ -57,26 +58,50 @@ impl Uncalled {
             if is_compiled || is_exempt {
                 continue;
             }
-            let why = if function.is_in_template {
-                format!("the template `{name}` is never instantiated, so it was not compiled")
-            } else if let Some(mark) = mark(function, input) {
+            if let Some(mark) = mark(function, input).filter(|_| !function.is_in_template) {
                 uncalled.marks.insert(mark);
-                continue;
-            } else if function.is_used {
-                continue;
-            } else {
-                format!("`{name}` is never called, so it was not compiled")
-            };
-            let list = match is_bound {
-                true => &mut uncalled.in_doubt,
-                false => &mut uncalled.left_out,
-            };
-            list.push(Diagnostic {
-                line: function.place.is_own.then_some(function.place.line),
-                ..Diagnostic::new(why)
-            });
+            } else if function.is_in_template || !function.is_used {
+                uncalled.leave_out(function, is_bound);
+            }
         }
         uncalled
+    }
+
+    /// Records a function that cannot be compiled.
+    pub(super) fn leave_out(&mut self, function: &Function, is_bound: bool) {
+        let name = &function.name;
+        let why = match function.is_in_template {
+            true => format!("the template `{name}` is never instantiated, so it was not compiled"),
+            false => format!("`{name}` is never called, so it was not compiled"),
+        };
+        let list = match is_bound {
+            true => &mut self.in_doubt,
+            false => &mut self.left_out,
+        };
+        list.push(Diagnostic {
+            line: function.place.is_own.then_some(function.place.line),
+            ..Diagnostic::new(why)
+        });
+    }
+
+    /// What makes a yes mean less than it seems, or why there can be none.
+    pub(crate) fn into_warnings(self, has_code: bool) -> Result<Vec<Diagnostic>, Run> {
+        if let Some(function) = self.in_doubt.first() {
+            return Err(Run::Failed(format!(
+                "cannot judge builtins or inline assembly in code that it does not compile: {}; use it in a kernel, or hide it with #if",
+                function.message
+            )));
+        }
+        let empty = "there is no device code, so nothing was compiled for this target";
+        let empty = (!has_code).then(|| Diagnostic::new(empty));
+        Ok(self.left_out.into_iter().chain(empty).collect())
+    }
+
+    /// The result if a function that was kept fails for a reason that a caller could remove.
+    pub(crate) fn cannot_stand_alone(why: &str) -> Run {
+        Run::Failed(format!(
+            "cannot compile by itself a function that nothing calls ({why}); call it from a kernel"
+        ))
     }
 
     /// The input with each function that can be compiled marked so that it is, if there is any.
@@ -106,14 +131,14 @@ fn is_own(function: &Function) -> bool {
 }
 
 /// Whether a function holds code that only some targets may take, or calls one of `bound`.
-fn is_bound(function: &Function, bound: &HashSet<&str>) -> bool {
+pub(super) fn is_bound(function: &Function, bound: &HashSet<&str>) -> bool {
     let is_builtin = |name| names::is_target_builtin(name) && !prelude::reads_index(name);
     let mut calls = function.calls.iter().map(String::as_str);
     function.has_assembly || calls.any(|name| is_builtin(name) || bound.contains(name))
 }
 
 /// The names of all functions for which [`is_bound`] holds.
-fn bound_to_targets(all: &[Function]) -> HashSet<&str> {
+pub(super) fn bound_to_targets(all: &[Function]) -> HashSet<&str> {
     let mut bound = HashSet::new();
     loop {
         let count = bound.len();

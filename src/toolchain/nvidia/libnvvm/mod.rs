@@ -59,7 +59,7 @@ impl Kind for LibNvvm {
         })
     }
 
-    fn companions(&self, path: &Path) -> Vec<PathBuf> {
+    fn companions(&self, path: &Path, _timeout: Duration) -> Vec<PathBuf> {
         cuda::beside(path, "bin/ptxas").into_iter().collect()
     }
 

@@ -5,7 +5,7 @@ use crate::toolchain::Blame;
 use crate::toolchain::nvidia::ptx::USAGE_MARK;
 
 /// The name that ptxas is given for its input. With `-` it would copy it to a temporary file.
-pub(super) const INPUT: &str = "/dev/stdin";
+pub(crate) const INPUT: &str = "/dev/stdin";
 
 /// Fatal errors with no line that are about the input. Any other is about the tool or its options.
 const FATAL_FOR_INPUT: [&str; 7] = [
@@ -27,7 +27,7 @@ const BREAKDOWNS: [&str; 4] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Severity {
+pub(crate) enum Severity {
     Info,
     Warning,
     Error,
@@ -37,14 +37,14 @@ pub(super) enum Severity {
 
 /// One line: `ptxas [FILE, line N;] SEVERITY : TEXT`.
 #[derive(Debug)]
-pub(super) struct Message<'a> {
+pub(crate) struct Message<'a> {
     pub severity: Severity,
     place: Option<(&'a str, usize)>,
     pub text: &'a str,
 }
 
 /// Every message but the one that ends each failed run.
-pub(super) fn messages(stderr: &str) -> Vec<Message<'_>> {
+pub(crate) fn messages(stderr: &str) -> Vec<Message<'_>> {
     let all = stderr.lines().filter_map(Message::parse);
     all.filter(|message| message.text != "Ptx assembly aborted due to errors")
         .collect()
@@ -85,16 +85,16 @@ impl<'a> Message<'a> {
         })
     }
 
-    pub(super) fn is_error(&self) -> bool {
+    pub(crate) fn is_error(&self) -> bool {
         matches!(self.severity, Severity::Error | Severity::Fatal)
     }
 
-    pub(super) fn is_warning(&self) -> bool {
+    pub(crate) fn is_warning(&self) -> bool {
         self.severity == Severity::Warning
     }
 
     /// The chip for which `--verbose` says that it compiles a kernel.
-    pub(super) fn chip(&self) -> Option<&'a str> {
+    pub(crate) fn chip(&self) -> Option<&'a str> {
         let (_, chip) = self
             .text
             .strip_prefix("Compiling entry function ")?
@@ -103,7 +103,7 @@ impl<'a> Message<'a> {
     }
 
     /// Whether it is an error that the input, and not the tool, is to blame for.
-    pub(super) fn faults_input(&self) -> bool {
+    pub(crate) fn faults_input(&self) -> bool {
         let lower = self.text.to_lowercase();
         let is_about_input = self.severity == Severity::Error
             || self.place.is_some()
@@ -114,11 +114,11 @@ impl<'a> Message<'a> {
     }
 
     /// Whether it says that an accepted instruction was left out of the code.
-    pub(super) fn drops_instruction(&self) -> bool {
+    pub(crate) fn drops_instruction(&self) -> bool {
         self.severity == Severity::Info && self.text.contains("' ignored")
     }
 
-    pub(super) fn is_about_option(&self) -> bool {
+    pub(crate) fn is_about_option(&self) -> bool {
         let words = [
             "option",
             "Option",
@@ -128,11 +128,11 @@ impl<'a> Message<'a> {
         self.place.is_none() && words.iter().any(|word| self.text.contains(word))
     }
 
-    pub(super) fn ignores_option(&self) -> bool {
+    pub(crate) fn ignores_option(&self) -> bool {
         self.severity == Severity::Warning && self.is_about_option() && self.text.contains("ignor")
     }
 
-    pub(super) fn blame(&self) -> Blame {
+    pub(crate) fn blame(&self) -> Blame {
         let mut diagnostic = Diagnostic::new(self.text);
         if let Some((file, line)) = self.place {
             // Code generation calls the input by another name.
@@ -154,7 +154,7 @@ impl<'a> Message<'a> {
 }
 
 /// What `--verbose` says that each kernel uses, as PTX comments.
-pub(super) fn usage(stderr: &str) -> String {
+pub(crate) fn usage(stderr: &str) -> String {
     let (mut kernel, mut function) = ("", "");
     let mut comments = String::new();
     for line in stderr.lines() {

@@ -1,6 +1,6 @@
 //! ptxas: NVIDIA's assembler, and the judge of the PTX that other tools write.
 
-mod log;
+pub(super) mod log;
 
 use super::ptx::NEWEST_PTX;
 use super::{cuda, ptx};
@@ -39,8 +39,12 @@ impl Kind for Ptxas {
         version_after(rest, ", V")
     }
 
-    fn companions(&self, path: &Path) -> Vec<PathBuf> {
+    fn companions(&self, path: &Path, _timeout: Duration) -> Vec<PathBuf> {
         super::libnvvm::beside(path).into_iter().collect()
+    }
+
+    fn compiler_beside(&self, path: &Path, lang: Lang) -> Option<PathBuf> {
+        (lang == Lang::Cuda).then(|| cuda::beside(path, "bin/nvcc"))?
     }
 
     fn fit(&self, lang: Lang, _family: Family, _major: u32) -> Option<Fit> {
@@ -111,12 +115,8 @@ impl Backend for Assembler {
         if let Some(fault) = config_fault(job, &messages, &[&too_old, &unknown]) {
             return Run::Config(fault);
         }
-        let name = &job.config.target().name;
-        let mut chips = messages.iter().filter_map(Message::chip);
-        if let Some(chip) = chips.find(|chip| chip != name && job.probe_args.is_empty()) {
-            return Run::Config(ConfigFault::Broken(format!(
-                "is assembling for {chip} and not {name}; choose the chip with --target, and in no other argument"
-            )));
+        if let Some(fault) = other_chip(job, &messages) {
+            return Run::Config(fault);
         }
         let refuses_option = |message: &Message| message.is_about_option() && message.is_error();
         let under_test = !job.probe_args.is_empty();
@@ -217,6 +217,16 @@ impl Backend for Assembler {
     }
 }
 
+/// The fault if `--verbose` shows that an argument has changed the chip.
+pub(super) fn other_chip(job: &Job, messages: &[Message]) -> Option<ConfigFault> {
+    let name = &job.config.target().name;
+    let mut chips = messages.iter().filter_map(Message::chip);
+    let chip = chips.find(|chip| chip != name && job.probe_args.is_empty())?;
+    Some(ConfigFault::Broken(format!(
+        "is assembling for {chip} and not {name}; choose the chip with --target, and in no other argument"
+    )))
+}
+
 /// An unknown target, or a message that starts with one of `version_faults`.
 fn config_fault(job: &Job, messages: &[Message], version_faults: &[&str]) -> Option<ConfigFault> {
     let name = &job.config.target().name;
@@ -234,7 +244,7 @@ fn config_fault(job: &Job, messages: &[Message], version_faults: &[&str]) -> Opt
     })
 }
 
-fn verdict(job: &Job, finished: &Finished, messages: &[Message], text: String) -> Run {
+pub(super) fn verdict(job: &Job, finished: &Finished, messages: &[Message], text: String) -> Run {
     let errors: Vec<&Message> = messages
         .iter()
         .filter(|message| message.is_error())
