@@ -30,6 +30,8 @@ mod engine;
 mod env;
 mod error;
 mod expr;
+#[cfg(feature = "inspect")]
+mod inspect;
 mod isa;
 pub mod matrix;
 mod probe;

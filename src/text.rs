@@ -1,5 +1,6 @@
 //! Text on its way in from users' files, and on its way out to people and shells.
 
+pub(crate) mod binary;
 pub(crate) mod escape;
 pub(crate) mod shell;
 
@@ -20,7 +21,7 @@ pub fn read_source(path: impl AsRef<Path>) -> Result<String> {
 
 /// [`read_source`] for a stream, such as standard input. `name` stands for it in errors.
 pub fn read_source_from(reader: impl Read, name: &str) -> Result<String> {
-    read(reader, Path::new(name), MAX_SOURCE_BYTES)
+    read(reader, Path::new(name), 0, MAX_SOURCE_BYTES)
 }
 
 static READ: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -33,19 +34,31 @@ pub fn was_read(path: impl AsRef<Path>) -> bool {
         .is_ok_and(|path| path.is_file() && READ.lock().unwrap().contains(&path))
 }
 
-pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String> {
+pub(crate) fn note_read(path: &Path) {
     READ.lock().unwrap().extend(path.canonicalize());
-    let file = std::fs::File::open(path).map_err(Error::io(path))?;
-    within(file.metadata().map_err(Error::io(path))?.len(), limit, path)?;
-    read(file, path, limit)
 }
 
-fn read(reader: impl Read, path: &Path, limit: u64) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader
-        .take(limit + 1)
-        .read_to_end(&mut bytes)
-        .map_err(Error::io(path))?;
+pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String> {
+    note_read(path);
+    let file = std::fs::File::open(path).map_err(Error::io(path))?;
+    let size = file.metadata().map_err(Error::io(path))?.len();
+    read(file, path, size, limit)
+}
+
+/// `size` is what is known of it beforehand.
+fn read(reader: impl Read, path: &Path, size: u64, limit: u64) -> Result<String> {
+    let (mut bytes, mut reader) = (Vec::new(), reader.take(limit + 1));
+    let mut head = reader.by_ref().take(binary::HEAD_BYTES as u64);
+    head.read_to_end(&mut bytes).map_err(Error::io(path))?;
+    if let Some(kind) = binary::Binary::of(&bytes) {
+        return Err(Error::Invalid(format!(
+            "{} is {kind}, and text is needed here; {}",
+            path.display(),
+            kind.advice()
+        )));
+    }
+    within(size, limit, path)?;
+    reader.read_to_end(&mut bytes).map_err(Error::io(path))?;
     within(bytes.len() as u64, limit, path)?;
     if bytes.contains(&0) {
         let path = path.display();

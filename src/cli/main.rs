@@ -10,6 +10,7 @@ mod completions;
 mod diff;
 mod explain;
 mod generate;
+mod inspect;
 mod isa;
 mod lint;
 mod options;
@@ -39,6 +40,7 @@ enum Asmcaps {
     Select(select::Select),
     Gen(generate::Generate),
 
+    Inspect(inspect::Inspect),
     Isa(isa::Isa),
     Explain(explain::Explain),
     Diff(diff::Diff),
@@ -93,6 +95,7 @@ fn main() -> ExitCode {
         Asmcaps::Select(command) => command.run(),
         Asmcaps::Gen(command) => command.run(),
 
+        Asmcaps::Inspect(command) => command.run(),
         Asmcaps::Isa(command) => command.run(),
         Asmcaps::Explain(command) => command.run(),
         Asmcaps::Diff(command) => command.run(),

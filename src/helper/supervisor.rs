@@ -97,7 +97,8 @@ fn confine() -> io::Result<()> {
     Ok(())
 }
 
-/// Starts a program, from words of the form `NAME=VALUE... -- PROGRAM ARGUMENT...`.
+/// Starts a program, from words of the form `NAME=VALUE... -- PROGRAM ARGUMENT...`. It runs in the
+/// folder that `PWD` names, if that is among them.
 pub fn spawn(words: &[OsString]) -> io::Result<c_int> {
     let mut parts = words.splitn(2, |word| word == "--");
     let (Some(variables), Some([program, args @ ..])) = (parts.next(), parts.next()) else {
@@ -108,8 +109,12 @@ pub fn spawn(words: &[OsString]) -> io::Result<c_int> {
         Some((halves.next()?, halves.next()?))
     });
     let mut command = std::process::Command::new(program);
-    command
-        .envs(variables.map(|(name, value)| (OsStr::from_bytes(name), OsStr::from_bytes(value))));
+    for (name, value) in variables {
+        command.env(OsStr::from_bytes(name), OsStr::from_bytes(value));
+        if name == b"PWD" {
+            command.current_dir(OsStr::from_bytes(value));
+        }
+    }
     // SAFETY: this process has one thread.
     Ok(unsafe { command.args(args).pre_exec(confine) }
         .spawn()?

@@ -15,6 +15,10 @@ mod saved;
 mod siblings;
 mod tensile;
 
+#[cfg(feature = "inspect")]
+pub use crate::inspect::{
+    Image, ImageKind, Inspection, Inspector, KernelInfo, Loading, Loads, Unit,
+};
 pub use archs::{ArchForm, ArchQuery, Archs};
 pub use evaluate::Answer;
 pub(crate) use evaluate::evaluate;

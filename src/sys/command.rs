@@ -64,6 +64,12 @@ impl Command {
         self
     }
 
+    /// Makes it run in a folder. The program's path has to be absolute.
+    #[cfg(feature = "inspect")]
+    pub(crate) fn in_folder(self, folder: &std::path::Path) -> Self {
+        self.env("PWD", folder)
+    }
+
     pub(crate) fn run(&self, timeout: Duration) -> Finished {
         self.run_on(b"", timeout)
     }

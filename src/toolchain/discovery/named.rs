@@ -39,7 +39,7 @@ const WHEEL_FOLDERS: [&str; 6] = [
 #[derive(Default)]
 pub(crate) struct Named {
     /// At least one. A file that was named comes first.
-    pub(super) tools: Vec<Arc<Tool>>,
+    pub(crate) tools: Vec<Arc<Tool>>,
     /// The vendor's compiler, if that is what was named. Its `tools` take all but users' sources.
     pub(super) compiler: Option<PathBuf>,
     /// The parts of it that do not work. Each is an error only for work that it would have had.

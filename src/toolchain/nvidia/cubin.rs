@@ -5,9 +5,9 @@
 
 use crate::amdgpu::elf::{self, Elf, Section, damaged, field};
 use crate::matrix::Resources;
+use crate::text::binary::Binary;
 use std::collections::HashMap;
 
-const EM_CUDA: usize = 190;
 const ET_REL: usize = 1;
 const SHT_STRTAB: usize = 3;
 const SHT_CUDA_INFO: usize = 0x7000_0000;
@@ -45,15 +45,10 @@ pub(crate) struct Cubin {
     pub kernels: Vec<Resources>,
 }
 
-/// Whether a file starts as a cubin does.
-pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7fELF") && elf::number(bytes, 0x12, 2) == Some(EM_CUDA)
-}
-
 impl Cubin {
     /// Any bytes may be given. What is wrong with them comes back as a sentence.
     pub(crate) fn read(bytes: &[u8]) -> Result<Self, String> {
-        if !is_cubin(bytes) || bytes[4..6] != [2, 1] {
+        if Binary::of(bytes) != Some(Binary::Cubin) || bytes[4..6] != [2, 1] {
             return Err("it is not a 64-bit cubin".into());
         }
         let elf = Elf::read_some(bytes, |kind| {

@@ -2,6 +2,8 @@
 
 pub(crate) mod cubin;
 pub(crate) mod cuda;
+#[cfg(feature = "inspect")]
+pub(crate) mod cuobjdump;
 pub(crate) mod libnvvm;
 pub(crate) mod nvcc;
 pub(crate) mod nvptx;

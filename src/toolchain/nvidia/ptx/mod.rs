@@ -1,5 +1,7 @@
 //! PTX. Each body becomes a kernel of its own, and the kernels of a batch share one module.
 
+#[cfg(feature = "inspect")]
+pub(crate) mod outline;
 mod scan;
 
 use crate::matrix::ToolInfo;

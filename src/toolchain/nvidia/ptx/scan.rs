@@ -27,7 +27,7 @@ pub(super) enum Company {
 }
 
 /// The source with spaces in place of its closed comments, so that every offset stays.
-fn without_comments(source: &str) -> String {
+pub(super) fn without_comments(source: &str) -> String {
     let mut code = String::with_capacity(source.len());
     let mut rest = source;
     while let Some(start) = rest.find(['/', '"']) {
@@ -58,7 +58,7 @@ fn without_comments(source: &str) -> String {
 }
 
 /// How many braces are open after `code`, or `None` if it closes one that it did not open.
-fn depth(code: &str) -> Option<usize> {
+pub(super) fn depth(code: &str) -> Option<usize> {
     code.bytes().try_fold(0usize, |depth, byte| match byte {
         b'{' => Some(depth + 1),
         b'}' => depth.checked_sub(1),

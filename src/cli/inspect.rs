@@ -1,0 +1,357 @@
+use crate::Outcome;
+use crate::output::{self, OutputOptions, columns};
+use asmcaps::matrix::Resources;
+use asmcaps::plumbing::printable;
+use asmcaps::query::{Image, Inspection, Inspector, KernelInfo, Loading, Loads};
+use asmcaps::{Error, Prober, Result};
+use std::path::PathBuf;
+
+/// A file with more kernels than this gets only a summary.
+const MAX_ROWS: usize = 60;
+/// How many reasons and failing kernels a summary spells out.
+const MAX_LISTED: usize = 8;
+const MAX_NAME_CHARS: usize = 140;
+
+/// List the targets and kernels in a binary, and say whether a device can load it
+///
+/// It reads AMD code objects, cubins, PTX, offload bundles and fat binaries, on their own or inside
+/// objects, static libraries, programs and shared libraries.
+#[derive(clap::Args)]
+#[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
+#[command(after_help = "Examples:
+  asmcaps inspect kernel.hsaco
+  asmcaps inspect libmine.so --target h100,rtx5090
+  asmcaps inspect libmine.so --target mi300x --kernel 'gemm*half' --threads 256")]
+pub struct Inspect {
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Say whether each of these devices can load each file: gfx942:sramecc+:xnack- h100 sm_89 native
+    #[arg(short, long, value_name = "LIST")]
+    target: Vec<String>,
+    /// The CUDA release that NVIDIA's driver is for, as nvidia-smi shows it [default: new enough]
+    #[arg(long, value_name = "VERSION", requires = "target")]
+    driver: Option<String>,
+    /// List only the kernels whose symbol or C++ name holds this; * stands for any text
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Vec<String>,
+    /// List every kernel with its whole name, however many there are
+    #[arg(long)]
+    all: bool,
+    /// Work out occupancy for blocks of this many threads
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    threads: Option<u32>,
+    /// Work out occupancy with this much more LDS or shared memory for each block
+    #[arg(long, value_name = "BYTES", default_value = "0")]
+    dynamic_shared: u32,
+    /// Take cuobjdump from this CUDA toolkit
+    #[arg(long, value_name = "SPEC")]
+    toolchain: Vec<String>,
+    /// Add targets of your own, or change the built-in ones
+    #[arg(long, value_name = "FILE")]
+    targets_file: Vec<PathBuf>,
+    #[command(flatten)]
+    output: OutputOptions,
+}
+
+impl Inspect {
+    pub fn run(self) -> Result<Outcome> {
+        let inspector = self.inspector()?;
+        let (mut found, mut outcome) = (Vec::new(), Outcome::Yes);
+        for file in &self.files {
+            match inspector.inspect(file) {
+                Ok(inspection) => found.push(inspection),
+                Err(error) => outcome = output::complain(&error),
+            }
+        }
+        let has_errors = outcome != Outcome::Yes;
+        if !has_errors && !self.kernel.is_empty() && found.iter().all(|it| rows(it) == 0) {
+            let patterns = self.kernel.join("` or `");
+            return Err(Error::Invalid(format!(
+                "no kernel's name holds `{patterns}`"
+            )));
+        }
+        if !found.is_empty() {
+            let table = Vec::from_iter(found.iter().map(|it| self.table(it))).join("\n");
+            let text = self.output.table_or_json("inspect", table, &found)?;
+            self.output.write_report(text, has_errors)?;
+        }
+        let verdicts = found.iter().flat_map(|it| &it.devices);
+        let verdicts = verdicts.map(|loading| match loading.loads {
+            Loads::Yes => Outcome::Yes,
+            Loads::Partly | Loads::No => Outcome::No,
+            Loads::Unknown => Outcome::CouldNotTell,
+        });
+        Ok(verdicts.fold(outcome, Outcome::max))
+    }
+
+    fn inspector(&self) -> Result<Inspector> {
+        let prober = Prober::new().targets(crate::options::database(&self.targets_file)?);
+        let prober = self.toolchain.iter().fold(prober, Prober::toolchain);
+        let mut inspector = Inspector::new(prober).launch(self.threads, self.dynamic_shared);
+        if !self.target.is_empty() {
+            inspector = inspector.devices(&self.target.join(","))?;
+        }
+        if let Some(driver) = &self.driver {
+            inspector = inspector.driver(driver)?;
+        }
+        Ok((self.kernel.iter()).fold(inspector, |inspector, pattern| inspector.kernel(pattern)))
+    }
+
+    fn table(&self, found: &Inspection) -> String {
+        let is_whole = self.all || rows(found) <= MAX_ROWS;
+        let mut text = printable(&found.file);
+        if found.units.is_empty() {
+            text += ": no GPU code\n";
+        } else if found.devices.is_empty() {
+            text += &format!("\n{}", indented(&summary(found)));
+            for target in found.targets.iter().filter(|_| is_whole) {
+                let kernels = images_for(found, target).flat_map(|it| it.kernels.iter().flatten());
+                let table = self.kernel_table(kernels.collect());
+                if !table.is_empty() {
+                    text += &format!("\n{}\n{table}", printable(target));
+                }
+            }
+        } else {
+            text += &printable(&format!(": built for {}\n", found.targets.join(", ")));
+        }
+        for loading in &found.devices {
+            text += &self.verdict(loading, is_whole);
+        }
+        let loads_any = found.devices.iter().any(|it| !it.kernels.is_empty());
+        if !is_whole && (found.devices.is_empty() || loads_any) {
+            text += "\nList the kernels with --all, or some of them with --kernel.\n";
+        }
+        text
+    }
+
+    fn verdict(&self, loading: &Loading, is_whole: bool) -> String {
+        let images = loading.images.join(" and ");
+        let share = format!("{} of {} units", loading.loaded_units, loading.units);
+        let verdict = match loading.loads {
+            Loads::Yes => format!("yes, from {images}"),
+            Loads::Partly => format!("no, only {share}"),
+            Loads::No => "no".into(),
+            Loads::Unknown => "could not tell".into(),
+        };
+        let most = if self.all { usize::MAX } else { MAX_LISTED };
+        let mut lines = listed(loading.reasons.iter().cloned(), most);
+        lines.extend(loading.notes.iter().cloned());
+        let needs = |cuda| format!("it needs a driver for CUDA {cuda} or later");
+        lines.extend(loading.needs_cuda.iter().map(needs));
+        if !loading.failing.is_empty() {
+            lines.push(format!(
+                "kernels that would fail: {}",
+                loading.failing.len()
+            ));
+            let names = loading.failing.iter().map(|kernel| self.name(kernel));
+            let names = listed(names, if is_whole { usize::MAX } else { most });
+            lines.extend(names.iter().map(|name| format!("  {name}")));
+        }
+        let kernels = match is_whole {
+            true => self.kernel_table(loading.kernels.iter().collect()),
+            false if loading.kernels.is_empty() => String::new(),
+            false => {
+                let [all, spilling, scratch, lowest] = figures(&Vec::from_iter(&loading.kernels));
+                let figures = [
+                    ("kernels", all),
+                    ("spilling", spilling),
+                    ("with scratch", scratch),
+                    ("lowest occupancy", lowest),
+                ];
+                let figures = figures.iter().filter(|(_, figure)| !figure.is_empty());
+                let figures = figures.map(|(what, figure)| format!("{what}: {figure}"));
+                indented(&Vec::from_iter(figures).join(", "))
+            }
+        };
+        let text = format!(
+            "{}: {verdict}\n{}",
+            loading.device,
+            indented(&lines.join("\n"))
+        );
+        printable(&text) + &kernels
+    }
+
+    fn name(&self, kernel: &KernelInfo) -> String {
+        let name = kernel.demangled().unwrap_or_else(|| kernel.name().into());
+        match name
+            .char_indices()
+            .nth(MAX_NAME_CHARS)
+            .filter(|_| !self.all)
+        {
+            Some((end, _)) => format!("{}…", &name[..end]),
+            None => name,
+        }
+    }
+
+    /// The name comes last, for it can be very long. Columns with nothing in them are left out.
+    fn kernel_table(&self, kernels: Vec<&KernelInfo>) -> String {
+        if kernels.is_empty() {
+            return String::new();
+        }
+        let header = [
+            "registers",
+            "agprs",
+            "sgprs",
+            "spills",
+            "scratch",
+            "shared",
+            "threads",
+            "occupancy",
+            "limited by",
+        ];
+        let mut rows = vec![header.map(String::from)];
+        rows.extend(
+            kernels
+                .iter()
+                .map(|it| it.resources().map(row).unwrap_or_default()),
+        );
+        let widths: [usize; 9] = std::array::from_fn(|column| {
+            let widest = rows[1..]
+                .iter()
+                .map(|row| row[column].len())
+                .max()
+                .filter(|&it| it > 0);
+            widest.map_or(0, |widest| widest.max(header[column].len()) + 2)
+        });
+        let names = std::iter::once("kernel".into()).chain(kernels.iter().map(|it| self.name(it)));
+        let line = |(row, name): (&[String; 9], String)| {
+            let cells = row.iter().zip(widths).filter(|(_, width)| *width > 0);
+            let cells = String::from_iter(cells.map(|(text, width)| format!("{text:width$}")));
+            format!("  {cells}{}\n", printable(&name))
+        };
+        // A list of names needs no header.
+        let lines = rows.iter().zip(names).skip(usize::from(widths == [0; 9]));
+        lines.map(line).collect()
+    }
+}
+
+fn images_for<'a>(found: &'a Inspection, target: &'a str) -> impl Iterator<Item = &'a Image> {
+    let has_linked = || {
+        (found.units.iter().filter(|unit| !unit.spare))
+            .any(|unit| unit.images.iter().any(|it| it.target == target))
+    };
+    // Spare units repeat the kernels of the unit that they were linked into.
+    let wants_spare = !has_linked();
+    let units = found
+        .units
+        .iter()
+        .filter(move |unit| unit.spare == wants_spare);
+    units
+        .flat_map(|unit| &unit.images)
+        .filter(move |image| image.target == target)
+}
+
+/// How many lines of kernels there would be.
+fn rows(found: &Inspection) -> usize {
+    let images = found.units.iter().flat_map(|unit| &unit.images);
+    let in_images = images
+        .filter_map(|image| image.kernels.as_ref())
+        .map(Vec::len);
+    let on_devices = (found.devices.iter()).map(|it| it.kernels.len() + it.failing.len());
+    in_images.chain(on_devices).sum()
+}
+
+fn summary(found: &Inspection) -> String {
+    let header = [
+        "target",
+        "form",
+        "units",
+        "kernels",
+        "spilling",
+        "with scratch",
+        "lowest occupancy",
+    ];
+    let mut rows = vec![header.map(String::from)];
+    for target in &found.targets {
+        let images = Vec::from_iter(images_for(found, target));
+        let forms = images.iter().map(|image| {
+            let version = image.version.iter().map(|version| format!(" {version}"));
+            let linking = if image.relocatable {
+                "relocatable "
+            } else {
+                ""
+            };
+            format!("{linking}{}{}", image.kind, String::from_iter(version))
+        });
+        let forms = Vec::from_iter(std::collections::BTreeSet::from_iter(forms)).join(", ");
+        let having = |spare| {
+            let units = found.units.iter().filter(|unit| unit.spare == spare);
+            let has =
+                |unit: &&asmcaps::query::Unit| unit.images.iter().any(|it| it.target == *target);
+            (units.clone().filter(has).count(), units.count())
+        };
+        let units = match (having(false), having(true)) {
+            ((0, _), (some, all)) => format!("{some} of {all} spare"),
+            ((some, all), _) => format!("{some} of {all}"),
+        };
+        let kernels = Vec::from_iter(images.iter().flat_map(|it| it.kernels.iter().flatten()));
+        let [all, spilling, scratch, lowest] = match images.iter().any(|it| it.kernels.is_some()) {
+            true => figures(&kernels),
+            false => Default::default(),
+        };
+        rows.push([target.clone(), forms, units, all, spilling, scratch, lowest]);
+    }
+    columns(rows)
+}
+
+/// How many kernels there are, how many spill, how many have scratch, and the lowest occupancy.
+fn figures(kernels: &[&KernelInfo]) -> [String; 4] {
+    let compiled = || kernels.iter().filter_map(|kernel| kernel.resources());
+    let count = |has: fn(&Resources) -> Option<bool>| {
+        let known = compiled()
+            .filter_map(has)
+            .map(usize::from)
+            .reduce(|a, b| a + b);
+        known.map(|count| count.to_string()).unwrap_or_default()
+    };
+    let lowest = compiled()
+        .filter_map(|it| it.occupancy.as_ref())
+        .min_by_key(|it| it.waves);
+    [
+        kernels.len().to_string(),
+        count(|it| Some(it.spills.max(it.sgpr_spills).max(it.spill_instructions)? > 0)),
+        count(|it| Some(it.scratch_bytes > 0 || it.dynamic_stack)),
+        lowest.map_or(String::new(), |it| format!("{}/{}", it.waves, it.max_waves)),
+    ]
+}
+
+fn row(kernel: &Resources) -> [String; 9] {
+    let shown = |number: Option<u32>| number.map(|it| it.to_string()).unwrap_or_default();
+    let spills = match (
+        kernel.spills.or(kernel.spill_instructions),
+        kernel.sgpr_spills,
+    ) {
+        (vector, Some(scalar @ 1..)) => format!("{}+{scalar}s", vector.unwrap_or(0)),
+        (vector, _) => shown(vector),
+    };
+    let occupancy = kernel.occupancy.as_ref();
+    let limits = occupancy
+        .iter()
+        .flat_map(|it| &it.limited_by)
+        .map(ToString::to_string);
+    [
+        kernel.registers.to_string(),
+        shown(kernel.agprs.filter(|&agprs| agprs > 0)),
+        shown(kernel.sgprs),
+        spills,
+        format!(
+            "{}{}",
+            kernel.scratch_bytes,
+            if kernel.dynamic_stack { "+" } else { "" }
+        ),
+        kernel.shared_bytes.to_string(),
+        shown(occupancy.map(|it| it.threads)),
+        occupancy.map_or(String::new(), |it| format!("{}/{}", it.waves, it.max_waves)),
+        Vec::from_iter(limits).join(", "),
+    ]
+}
+
+fn listed(lines: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+    let more = lines.len().checked_sub(most).filter(|&more| more > 0);
+    let more = more.map(|more| format!("and {more} more"));
+    lines.take(most).chain(more).collect()
+}
+
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}\n")).collect()
+}
