@@ -1,25 +1,65 @@
 //! Whether machine code runs rightly: its waits, its wait states and its descriptors.
+//!
+//! | Stage | Does | With the data in |
+//! |---|---|---|
+//! | [`chip`] | Says which rules hold | chips.toml |
+//! | [`op`] | Reads what an instruction touches, and its [`classes`] | instructions.toml |
+//! | [`program`] | Finds the [`flow`] of blocks that each entry reaches | |
+//! | [`waits`] | Follows the counters | |
+//! | [`hazards`] | Follows wait states, with those waits in place | hazards.toml, matrix.toml |
 
+mod addresses;
+pub(crate) mod chip;
+pub(crate) mod classes;
 mod code;
+mod counters;
+pub(crate) mod flow;
+mod hazards;
+pub(crate) mod op;
+pub(crate) mod program;
+pub(crate) mod registers;
+mod waits;
 
 pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Lost, Rule};
 
-/// Every rule, by name.
+use indexmap::IndexMap;
+use program::Program;
+
+/// The rules of waits and wait states.
 pub(crate) fn rules() -> Vec<Rule> {
-    Vec::new()
+    waits::RULES.into_iter().chain(hazards::rules()).collect()
 }
 
 /// The rules in `allowed` are set aside: they give no faults, and their remedies are not counted on.
 pub(crate) fn analyse(code: &Code, allowed: &[&str]) -> Analysis {
-    let _ = (code, allowed);
-    let why = "no rules are known".into();
-    let lost = Lost {
-        line: None,
-        entry: None,
-        why,
-    };
-    Analysis {
-        faults: Vec::new(),
-        lost: vec![lost],
+    match Program::new(code) {
+        Ok(program) => program.analyse(allowed),
+        Err(lost) => Analysis {
+            faults: Vec::new(),
+            lost: vec![lost],
+        },
+    }
+}
+
+impl Program<'_> {
+    /// As [`analyse`].
+    pub(crate) fn analyse(&self, allowed: &[&str]) -> Analysis {
+        // Entries that share code would each find its faults.
+        let mut faults = IndexMap::new();
+        for flow in &self.flows {
+            let waits = waits::faults(self, flow, allowed);
+            let hazards = hazards::faults(self, flow, &waits, allowed);
+            for fault in waits.into_iter().chain(hazards) {
+                faults
+                    .entry((fault.effect, fault.rule, fault.remedy.clone()))
+                    .or_insert(fault);
+            }
+        }
+        let mut faults = Vec::from_iter(faults.into_values());
+        faults.sort_by_key(|fault| fault.effect);
+        Analysis {
+            faults,
+            lost: self.lost.clone(),
+        }
     }
 }
