@@ -42,6 +42,7 @@ mod sys;
 pub mod target;
 mod text;
 pub mod toolchain;
+mod verify;
 
 pub use build::{Build, Kernel};
 pub use codegen::{FactsForm, LitSuite, Template};
@@ -59,5 +60,5 @@ pub use target::{Config, Flags, Lang, Sweep, Targets};
 pub mod plumbing {
     pub use crate::sys::{clean_up_on_interrupt, write_file, write_files};
     pub use crate::text::escape::printable;
-    pub use crate::text::{read_source, read_source_from, was_read};
+    pub use crate::text::{counted, read_source, read_source_from, some_of, was_read};
 }

@@ -45,6 +45,17 @@ pub(crate) fn read_file(path: &Path, limit: u64) -> Result<String> {
     read(file, path, size, limit)
 }
 
+/// Reads an input that need not be text.
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    note_read(path);
+    let file = std::fs::File::open(path).map_err(Error::io(path))?;
+    within(file.metadata().map_err(Error::io(path))?.len(), limit, path)?;
+    let mut bytes = Vec::new();
+    let read = file.take(limit + 1).read_to_end(&mut bytes);
+    within(read.map_err(Error::io(path))? as u64, limit, path)?;
+    Ok(bytes)
+}
+
 /// `size` is what is known of it beforehand.
 fn read(reader: impl Read, path: &Path, size: u64, limit: u64) -> Result<String> {
     let (mut bytes, mut reader) = (Vec::new(), reader.take(limit + 1));
@@ -133,7 +144,7 @@ pub(crate) fn single_spaced(text: &str) -> String {
 pub(crate) const MAX_LISTED: usize = 8;
 
 /// A list that stays short.
-pub(crate) fn some_of<S: AsRef<str>>(names: &[S]) -> String {
+pub fn some_of<S: AsRef<str>>(names: &[S]) -> String {
     let listed: Vec<&str> = names.iter().take(MAX_LISTED).map(AsRef::as_ref).collect();
     match names.len() - listed.len() {
         0 => listed.join(", "),
@@ -141,6 +152,7 @@ pub(crate) fn some_of<S: AsRef<str>>(names: &[S]) -> String {
     }
 }
 
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+/// A number with its noun, such as "2 lines".
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -22,6 +22,7 @@ mod schema;
 mod select;
 mod targets;
 mod toolchains;
+mod verify;
 
 use asmcaps::Error;
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -35,6 +36,7 @@ use std::process::ExitCode;
 enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
+    Verify(verify::Verify),
     Query(query::Query),
     Archs(archs::Archs),
     Select(select::Select),
@@ -90,6 +92,7 @@ fn main() -> ExitCode {
     let result = match command {
         Asmcaps::Report(command) => command.run(),
         Asmcaps::Check(command) => command.run(),
+        Asmcaps::Verify(command) => command.run(),
         Asmcaps::Query(command) => command.run(),
         Asmcaps::Archs(command) => command.run(),
         Asmcaps::Select(command) => command.run(),

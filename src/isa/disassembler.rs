@@ -1,11 +1,10 @@
-//! Finds the disassembler that belongs to an assembler, and runs the sweep past its crashes.
+//! Runs the sweep past the disassembler's crashes.
 
 use crate::engine::Session;
 use crate::error::{Error, Result};
 use crate::store::Pool;
 use crate::sys::Ending;
-use crate::toolchain::{Job, Tool, Want};
-use std::path::PathBuf;
+use crate::toolchain::{Job, Tool, Want, disassembler};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -15,51 +14,12 @@ const CANDIDATES_A_RUN: usize = 12_000;
 /// Finding one candidate that crashes takes about 14 failed runs.
 const MAX_FAILED_RUNS: usize = 300;
 
-/// The session's own tool or, for clang, another part of the same LLVM.
 pub(super) fn find(session: &Session) -> Result<Arc<Tool>> {
     let assembler = &session.tool;
-    if assembler.kind.disassembles() {
-        return Ok(assembler.clone());
-    }
-    let toolchains = session.prober.toolchains();
-    let suits = |tool: &Arc<Tool>| tool.kind.disassembles() && tool.major() == assembler.major();
-    for file in installed_with(assembler).filter(|file| file.is_file()) {
-        match toolchains.identify(&file) {
-            Ok(tool) if suits(&tool) => return Ok(tool),
-            Err(failure) if failure.is_broken() => {
-                return Err(Error::MissingTool(format!(
-                    "the disassembler of {} is {}, which cannot be used: {failure}",
-                    assembler.name(),
-                    file.display()
-                )));
-            }
-            _ => {}
-        }
-    }
-    // Any LLVM of the same release is the next best.
-    let elsewhere = toolchains.of_release(assembler.major(), |kind| kind.disassembles())?;
-    elsewhere.ok_or_else(|| {
-        Error::MissingTool(format!(
-            "a census needs a disassembler, and no llvm-mc or libLLVM was found for {}; install one (Debian: llvm-{}), or use --toolchain rustc",
-            assembler.name(),
-            assembler.major()
-        ))
+    disassembler::of(session.prober.toolchains(), assembler)?.ok_or_else(|| {
+        let lack = disassembler::lack(assembler);
+        Error::MissingTool(format!("a census needs a disassembler, and {lack}"))
     })
-}
-
-/// The llvm-mc in a tool's real folder, and the libLLVM that it loads.
-fn installed_with(tool: &Tool) -> impl Iterator<Item = PathBuf> {
-    let program = tool
-        .path()
-        .canonicalize()
-        .map(|path| path.with_file_name("llvm-mc"));
-    let is_llvm = |file: &&PathBuf| {
-        file.file_name()
-            .is_some_and(|name| name.to_string_lossy().starts_with("libLLVM"))
-    };
-    program
-        .into_iter()
-        .chain(tool.loads().filter(is_llvm).cloned())
 }
 
 /// What a disassembler makes of the sweep, and how many candidates it crashes on.

@@ -19,6 +19,9 @@ mod tensile;
 pub use crate::inspect::{
     Image, ImageKind, Inspection, Inspector, KernelInfo, Loading, Loads, Unit,
 };
+pub use crate::verify::{
+    Change, Finding, Input, Lost, Mended, Place, Position, Setting, Verification, Verifier,
+};
 pub use archs::{ArchForm, ArchQuery, Archs};
 pub use evaluate::Answer;
 pub(crate) use evaluate::evaluate;

@@ -80,6 +80,14 @@ impl Lang {
         self.entry().3
     }
 
+    /// Whether a file's name is one of C or C++, which does not tell HIP from CUDA. An assembler
+    /// would take its preprocessor's lines for comments.
+    pub fn is_c_like(path: impl AsRef<Path>) -> bool {
+        let ending = path.as_ref().extension().unwrap_or_default();
+        let mut known = "c cc cpp cxx c++ h hh hpp inl".split(' ');
+        known.any(|known| ending.eq_ignore_ascii_case(known))
+    }
+
     /// The language that a file's name implies. A template's `.j2`, `.jinja` or `.in` is ignored.
     pub fn of_file(path: impl AsRef<Path>) -> Option<Self> {
         let name = path.as_ref().file_name()?.to_string_lossy();

@@ -76,6 +76,10 @@ impl Job<'_> {
     }
 }
 
+/// Takes the text of an included file, or with no path that of the input. It gives the text to use
+/// in its place, if any.
+pub(crate) type Edit<'a> = dyn Fn(Option<&Path>, &str) -> Option<String> + 'a;
+
 /// What came of one run.
 #[derive(Debug)]
 pub(crate) enum Run {

@@ -1,6 +1,7 @@
 //! The tools that a [`Prober`](crate::Prober) finds and runs.
 
 mod confirm;
+pub(crate) mod disassembler;
 pub(crate) mod discovery;
 mod job;
 pub(crate) mod language;
@@ -10,7 +11,7 @@ pub(crate) mod resources;
 pub(crate) mod spirv;
 mod tool;
 
-pub(crate) use job::{Blame, ConfigFault, Job, Output, Reads, Run, ToolOptions, Want};
+pub(crate) use job::{Blame, ConfigFault, Edit, Job, Output, Reads, Run, ToolOptions, Want};
 
 use crate::sys::{Command, Finished};
 pub use discovery::Candidate;
@@ -19,6 +20,7 @@ pub(crate) use llvm::lld::loadable;
 pub use tool::Tool;
 
 use crate::target::{Family, Lang};
+use disassembler::Decoded;
 use discovery::{Place, Sighting};
 use llvm::{clang, llc, llvm_mc, mlir_opt, rustc, zig};
 use nvidia::{libnvvm, nvcc, nvptx, ptxas};
@@ -120,7 +122,7 @@ pub(crate) trait Kind: Sync {
         true
     }
 
-    /// Whether its [`Backend::disassemble`] works.
+    /// Whether its [`Backend::disassemble`] and [`Backend::decode`] work.
     fn disassembles(&self) -> bool {
         false
     }
@@ -140,6 +142,12 @@ impl dyn Kind {
 pub(crate) trait Backend: Any + Send + Sync {
     /// Gives one input to the tool and reads what it says.
     fn run(&self, job: &Job, input: &str) -> Run;
+
+    /// Runs an AMD assembler on what `edit` makes of the input, after any preprocessing, and of
+    /// each file that it includes. The object is kept whatever the job wants.
+    fn run_edited(&self, _job: &Job, _input: &str, _edit: &Edit) -> Run {
+        Run::Failed("is no assembler".into())
+    }
 
     /// An error if its text for an accepted source may differ from what the language's usual tool
     /// prints, so that expectations would prove nothing.
@@ -178,6 +186,11 @@ pub(crate) trait Backend: Any + Send + Sync {
     /// Reads each run of 32-bit words as code, up to the first that is none, and gives one line
     /// for each instruction.
     fn disassemble(&self, _job: &Job, _code: &[Vec<u32>]) -> Result<String, Finished> {
+        unreachable!("this kind of tool has no disassembler")
+    }
+
+    /// Reads each piece of code to its end, past any word that is no instruction.
+    fn decode(&self, _job: &Job, _pieces: &[&[u8]]) -> Result<Decoded, Finished> {
         unreachable!("this kind of tool has no disassembler")
     }
 

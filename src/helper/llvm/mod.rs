@@ -2,15 +2,14 @@
 
 mod api;
 mod compiler;
+mod disassembler;
 
 pub use api::FUNCTIONS;
 
 use super::protocol::Message;
 use api::*;
 use std::cell::Cell;
-use std::ffi::CStr;
 use std::io::Write;
-use std::ptr::null_mut;
 
 pub fn answer(request: &Message) -> Result<Message, String> {
     match &*request.text("task") {
@@ -23,7 +22,7 @@ pub fn answer(request: &Message) -> Result<Message, String> {
         // For the chip `help`, LLVM prints the chips and features of the triple.
         "help" => target_machine(request).map(|_| Message::default()),
         "assemble" => assemble(request),
-        "disassemble" => disassemble(request),
+        "disassemble" => disassembler::disassemble(request),
         "compile" => compiler::compile(request),
         task => Err(format!("{task} is no task")),
     }
@@ -62,37 +61,4 @@ fn assemble(request: &Message) -> Result<Message, String> {
         emit(&machine, module, true)
     })?;
     Ok(Message::default().with_all("output", (!has_errors.get()).then_some(object)))
-}
-
-/// Replies with an `output` and a `length` for each instruction in each piece of `code`. A word that
-/// is none ends its piece, or with `skip` has an empty output.
-fn disassemble(request: &Message) -> Result<Message, String> {
-    // SAFETY: the strings outlive the call, and the callbacks may be null.
-    let handle = for_target(request, |[triple, chip, features]| unsafe {
-        let none = null_mut();
-        LLVMCreateDisasmCPUFeatures(triple, chip, features, none, 0, none, none)
-    });
-    if handle.is_null() {
-        return Err("it has no disassembler for this target".into());
-    }
-    let disassembler = Owned(handle, *LLVMDisasmDispose);
-    let (mut reply, skips) = (Message::default(), request.has("skip"));
-    for mut code in request.all("code") {
-        while !code.is_empty() {
-            let mut buffer = [0u8; 512];
-            let (size, text, room) = (code.len() as u64, buffer.as_mut_ptr().cast(), buffer.len());
-            // SAFETY: both lengths are those of the buffers.
-            let length = unsafe {
-                LLVMDisasmInstruction(disassembler.0, code.as_ptr(), size, 0, text, room)
-            };
-            let (text, length) = match CStr::from_bytes_until_nul(&buffer) {
-                Ok(text) if length > 0 => (text.to_bytes().trim_ascii(), length.min(code.len())),
-                _ if skips => (&[][..], code.len().min(4)),
-                _ => break,
-            };
-            reply = reply.with("output", text).with("length", [length as u8]);
-            code = &code[length..];
-        }
-    }
-    Ok(reply)
 }

@@ -2,10 +2,15 @@
 
 use super::assembly;
 use super::assembly::Assembled;
+use super::log::assembler_diagnostics;
+use crate::amdgpu::listing::Listed;
 use crate::sys::{Command, Finished};
 use crate::target::{Family, Lang};
+use crate::toolchain::disassembler::Decoded;
 use crate::toolchain::discovery::Sighting;
-use crate::toolchain::{Backend, Fit, Job, Kind, Run, llvm};
+use crate::toolchain::{Backend, Edit, Fit, Job, Kind, Run, llvm};
+use std::collections::HashSet;
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -74,6 +79,10 @@ impl Backend for Assembler {
         assembly::run(self, job, input)
     }
 
+    fn run_edited(&self, job: &Job, input: &str, edit: &Edit) -> Run {
+        assembly::run_edited(self, job, input, Some(edit))
+    }
+
     fn command(&self, job: &Job) -> Option<Command> {
         Some(self.command_with(job, &["-filetype=obj", "-o", "/dev/null"]))
     }
@@ -95,6 +104,28 @@ impl Backend for Assembler {
         }
     }
 
+    fn decode(&self, job: &Job, pieces: &[&[u8]]) -> Result<Decoded, Finished> {
+        // A word a line, so that a warning names its word. A pair of brackets ends a piece.
+        let mut input = String::new();
+        for piece in pieces {
+            for word in piece.chunks_exact(4) {
+                let _ = writeln!(input, "{} {} {} {}", word[0], word[1], word[2], word[3]);
+            }
+            input += "[]\n";
+        }
+        let finished = self.run_with(job, &["--disassemble", "-show-encoding"], &input);
+        if finished.ending.code() != Some(0) {
+            return Err(finished);
+        }
+        let warnings = assembler_diagnostics(&finished.stderr).warnings.into_iter();
+        let invalid = warnings.filter(|warning| warning.message == "invalid instruction encoding");
+        let invalid = invalid.filter_map(|warning| warning.line).collect();
+        aligned(pieces, &finished.stdout_text(), &invalid).ok_or_else(|| {
+            let why = "its listing does not match the code";
+            Finished::new(finished.ending.clone(), why.into())
+        })
+    }
+
     fn output_command(&self, job: &Job) -> Option<Command> {
         Some(self.command_with(job, &["-show-encoding"]))
     }
@@ -107,4 +138,46 @@ impl Backend for Assembler {
             || finished.stderr.contains("unable to get target");
         has_answered.then(|| llvm::listed_chips(&finished.stderr))
     }
+}
+
+/// Finds the bytes of each listed instruction. `invalid` has the lines of input that are none.
+fn aligned(pieces: &[&[u8]], listing: &str, invalid: &HashSet<usize>) -> Option<Decoded> {
+    let listed = listing.lines().filter_map(|line| Listed::parse(line, None));
+    let (mut listed, mut decoded, mut line) = (listed.peekable(), Decoded::default(), 1);
+    for mut code in pieces.iter().copied() {
+        while code.len() >= 4 {
+            let (mut text, mut length) = ("", 4);
+            if !invalid.contains(&line) {
+                let instruction = listed.next()?;
+                (text, length) = (instruction.text, instruction.bytes().count());
+                // It lists the bytes that it would write, which lack a literal that a constant
+                // could replace. Only that changes a field of all ones.
+                let mut pairs = instruction.bytes().zip(code);
+                let had_literal = pairs.any(|(new, &old)| {
+                    let changed = new.unwrap_or(old) ^ old;
+                    changed != 0 && changed & old == changed
+                });
+                let follows = |next: &Listed, at: usize| {
+                    let rest = code.get(at..).unwrap_or_default().iter();
+                    next.bytes()
+                        .take(4)
+                        .eq(rest.take(4).map(|&byte| Some(byte)))
+                };
+                if had_literal
+                    && code.len() > length
+                    && !listed.peek().is_some_and(|next| follows(next, length))
+                    && (code.len() == length + 4 || follows(listed.peek()?, length + 4))
+                {
+                    length += 4;
+                }
+            }
+            decoded.push(text, length);
+            (code, line) = (code.get(length..)?, line + length / 4);
+        }
+        if !code.is_empty() {
+            decoded.push("", code.len());
+        }
+        line += 1;
+    }
+    listed.next().is_none().then_some(decoded)
 }

@@ -4,7 +4,7 @@
 
 use super::Assembled;
 use crate::amdgpu::statement::{Statement, is_listed, without_comments, words};
-use crate::toolchain::{Job, Reads};
+use crate::toolchain::{Edit, Job, Reads};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
@@ -80,7 +80,7 @@ pub(crate) fn reads_of(assembly: &str, folders: &[&Path]) -> Reads {
 pub(super) fn assemble(
     job: &Job,
     input: &str,
-    edit: &dyn Fn(&str) -> Option<String>,
+    edit: &Edit,
     assemble: &dyn Fn(&str) -> Assembled,
 ) -> Result<(Assembled, Reads), String> {
     let mut includes = Includes {
@@ -90,7 +90,7 @@ pub(super) fn assemble(
         staged: BTreeMap::new(),
         reads: Reads::default(),
     };
-    let edited = edit(input);
+    let edited = edit(None, input);
     let input = edited.as_deref().unwrap_or(input);
     let pointed = includes.point(input)?;
     loop {
@@ -115,7 +115,7 @@ pub(super) fn assemble(
 
 struct Includes<'a> {
     job: &'a Job<'a>,
-    edit: &'a dyn Fn(&str) -> Option<String>,
+    edit: &'a Edit<'a>,
     scratch: Option<tempfile::TempDir>,
     /// From each name, with its prefix, to the real file.
     staged: BTreeMap<String, PathBuf>,
@@ -190,7 +190,7 @@ impl Includes<'_> {
         let text = crate::text::read_source(file).map_err(|error| unread(&error))?;
         // The file may include itself, and that must find this copy.
         std::fs::write(copy, "").map_err(unstaged)?;
-        let edited = (self.edit)(&text);
+        let edited = (self.edit)(Some(file), &text);
         let pointed = self.point(edited.as_deref().unwrap_or(&text))?;
         // Bytes that are not UTF-8 have been replaced, and in a string they matter.
         if edited.is_none()

@@ -6,12 +6,13 @@ mod review;
 mod trace;
 
 pub(super) use review::inline_findings;
+pub(crate) use trace::LineMarkers;
 
 use super::log::{Said, assembler_diagnostics};
 use crate::amdgpu::target;
 use crate::matrix::Diagnostic;
 use crate::sys::Finished;
-use crate::toolchain::{Blame, ConfigFault, Job, Output, Reads, Run, Want, llvm};
+use crate::toolchain::{Blame, ConfigFault, Edit, Job, Output, Reads, Run, Want, llvm};
 
 pub(super) trait Assembler {
     /// One run, on the text as it is.
@@ -63,9 +64,19 @@ impl Assembled {
 }
 
 pub(super) fn run(assembler: &dyn Assembler, job: &Job, input: &str) -> Run {
-    let keeps_object = job.want == Want::Object || job.reviews;
+    run_edited(assembler, job, input, None)
+}
+
+pub(super) fn run_edited(
+    assembler: &dyn Assembler,
+    job: &Job,
+    input: &str,
+    edit: Option<&Edit>,
+) -> Run {
+    let keeps_object = job.want == Want::Object || job.reviews || edit.is_some();
+    let edit = edit.unwrap_or(&|_, _| None);
     let assemble = |text: &str| assembler.assemble(job, text, keeps_object);
-    let (assembled, reads) = match includes::assemble(job, input, &|_| None, &assemble) {
+    let (assembled, reads) = match includes::assemble(job, input, edit, &assemble) {
         Ok(done) => done,
         Err(why) => return Run::Failed(why),
     };

@@ -6,8 +6,8 @@
 use super::{Assembled, Assembler, includes};
 use crate::amdgpu::statement::{Statement, without_comments};
 use crate::matrix::Diagnostic;
-use crate::toolchain::Job;
 use crate::toolchain::llvm::log::assembler_diagnostics;
+use crate::toolchain::{Edit, Job};
 use std::collections::{HashMap, HashSet};
 
 const MARK: &str = "asmcaps: ";
@@ -28,18 +28,14 @@ pub(super) fn executed(
                 column: None,
                 ..step
             };
-            let steps = reports(assembler, job, input, &|text| Some(announced(text)))?;
+            let steps = reports(assembler, job, input, &|_, text| Some(announced(text)))?;
             without_macros(steps).map(unspread).collect()
         }
     };
-    let markers = markers(input);
+    let markers = LineMarkers::of(input);
     for step in steps.iter_mut().filter(|step| step.file.is_none()) {
-        let line = step.line.unwrap_or(0);
-        if let Some((at, number, file)) =
-            markers[..markers.partition_point(|(at, ..)| *at < line)].last()
-        {
-            step.line = Some(number + line - at - 1);
-            step.file = (*file != "<stdin>").then(|| (*file).into());
+        if let Some((file, line)) = markers.origin(step.line.unwrap_or(0)) {
+            (step.file, step.line) = (file.map(Into::into), Some(line));
         }
     }
     Ok(steps)
@@ -106,13 +102,24 @@ fn announced(source: &str) -> String {
 }
 
 /// The preprocessor's `# 3 "file"` lines, each with its own line number first.
-fn markers(input: &str) -> Vec<(usize, usize, &str)> {
-    let lines = input.lines().zip(1..);
-    let markers = lines.filter_map(|(line, at)| {
-        let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-        Some((at, number.parse().ok()?, rest.rsplit_once('"')?.0))
-    });
-    markers.collect()
+#[derive(Default)]
+pub(crate) struct LineMarkers<'a>(Vec<(usize, usize, &'a str)>);
+
+impl<'a> LineMarkers<'a> {
+    pub(crate) fn of(input: &'a str) -> Self {
+        let lines = input.lines().zip(1..);
+        let markers = lines.filter_map(|(line, at)| {
+            let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
+            Some((at, number.parse().ok()?, rest.rsplit_once('"')?.0))
+        });
+        Self(markers.collect())
+    }
+
+    /// The file, unless it is the input, and the line from which a line of the output came.
+    pub(crate) fn origin(&self, line: usize) -> Option<(Option<&'a str>, usize)> {
+        let (at, number, file) = *self.0[..self.0.partition_point(|(at, ..)| *at < line)].last()?;
+        Some(((file != "<stdin>").then_some(file), number + line - at - 1))
+    }
 }
 
 /// A replay of a source's assignments, with questions between them.
@@ -150,7 +157,7 @@ impl Calculation {
             let (number, value) = report.message.split_once(' ')?;
             Some((number.parse().ok()?, value.parse().ok()?))
         };
-        let reports = reports(assembler, job, &(start + &self.text), &|_| None)?;
+        let reports = reports(assembler, job, &(start + &self.text), &|_, _| None)?;
         Ok(reports.into_iter().filter_map(answer).collect())
     }
 }
@@ -159,7 +166,7 @@ fn reports(
     assembler: &dyn Assembler,
     job: &Job,
     input: &str,
-    edit: &dyn Fn(&str) -> Option<String>,
+    edit: &Edit,
 ) -> Result<Vec<Diagnostic>, String> {
     let assemble = |text: &str| assembler.assemble(job, text, false);
     let (Assembled { finished, .. }, _) = includes::assemble(job, input, edit, &assemble)?;

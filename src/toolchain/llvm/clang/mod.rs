@@ -16,7 +16,7 @@ use crate::sys::{Command, Finished};
 use crate::target::{Config, Family, Lang};
 use crate::toolchain::discovery::{Sighting, files_in, files_named_in, subfolders};
 use crate::toolchain::nvidia::nvptx;
-use crate::toolchain::{Backend, Fit, Job, Kind, Run, Tool, llvm};
+use crate::toolchain::{Backend, Edit, Fit, Job, Kind, Run, Tool, llvm};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -187,7 +187,7 @@ impl Driver {
     }
 
     /// The preprocessor runs by itself, so that its output can be treated as any other assembly.
-    fn preprocess_and_assemble(&self, job: &Job, input: &str) -> Run {
+    fn preprocess_and_assemble(&self, job: &Job, input: &str, edit: Option<&Edit>) -> Run {
         // Each of the two steps has no use for the other's arguments.
         let mut options = job.options.clone();
         options.args.push("-Qunused-arguments".into());
@@ -203,7 +203,7 @@ impl Driver {
             ..*job
         };
         let run = match assembly::verdict(job, &finished) {
-            Ok(warnings) => match assembly::run(self, job, &text) {
+            Ok(warnings) => match assembly::run_edited(self, job, &text, edit) {
                 Run::Accepted(mut output) => {
                     output.warnings.splice(..0, warnings);
                     Run::Accepted(output)
@@ -245,8 +245,15 @@ impl Backend for Driver {
     fn run(&self, job: &Job, input: &str) -> Run {
         match job.lang {
             Lang::Amdgcn => assembly::run(self, job, input),
-            Lang::AmdgcnCpp => self.preprocess_and_assemble(job, input),
+            Lang::AmdgcnCpp => self.preprocess_and_assemble(job, input, None),
             _ => unit::run(&self.0, self.2, job, input, Vec::new()),
+        }
+    }
+
+    fn run_edited(&self, job: &Job, input: &str, edit: &Edit) -> Run {
+        match job.lang {
+            Lang::AmdgcnCpp => self.preprocess_and_assemble(job, input, Some(edit)),
+            _ => assembly::run_edited(self, job, input, Some(edit)),
         }
     }
 

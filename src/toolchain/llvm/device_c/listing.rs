@@ -20,14 +20,19 @@ pub(crate) fn may_have_inline_assembly(output: &str) -> bool {
 
 /// The text that an AMD listing marks as inline assembly.
 pub(crate) fn inline_assembly(output: &str) -> String {
+    let copied = inline_lines(output).filter(|(_, is_inline)| *is_inline);
+    copied.map(|(line, _)| line).collect()
+}
+
+/// Each line of an AMD listing, and whether it is inline assembly.
+pub(crate) fn inline_lines(output: &str) -> impl Iterator<Item = (&str, bool)> {
     let mut is_inside = false;
-    let is_copied = |line: &&str| {
+    output.split_inclusive('\n').map(move |line| {
         let starts = line.contains(STATEMENT_MARK) || line.contains("Start of file scope");
         let ends = line.contains(";#ASMEND") || line.contains("End of file scope");
         is_inside = starts || is_inside && !ends;
-        is_inside && !starts
-    };
-    output.split_inclusive('\n').filter(is_copied).collect()
+        (line, is_inside && !starts)
+    })
 }
 
 /// The places in their batch of the kernels that have inline assembly. `None` if some is in none.

@@ -1,12 +1,12 @@
 //! The C API cannot print the assembly that it has parsed, so a listing is a disassembly.
 
-use super::{Library, amd_task};
+use super::Library;
 use crate::amdgpu::elf;
 use crate::amdgpu::elf::Code;
 use crate::amdgpu::listing::Listed;
 use crate::amdgpu::statement::{Statement, without_comments};
 use crate::sys::Finished;
-use crate::toolchain::Job;
+use crate::toolchain::{Backend, Job};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -20,11 +20,8 @@ pub(super) fn of(library: &Library, job: &Job, object: &[u8]) -> Result<String, 
     let bytes = pieces
         .iter()
         .map(|(code, _, range)| &code.bytes[range.clone()]);
-    let request = amd_task("disassemble", job.config)
-        .with_flag("skip", true)
-        .with_all("code", bytes);
-    let (reply, _) = library.workers.call(request, job.options.timeout)?;
-    let mut instructions = reply.all("output").zip(reply.all("length"));
+    let decoded = library.decode(job, &Vec::from_iter(bytes))?;
+    let mut instructions = decoded.instructions();
     let mut text = String::new();
     for (code, labels, mut range) in pieces {
         let byte = |at: usize| match code.relocated
@@ -35,11 +32,11 @@ pub(super) fn of(library: &Library, job: &Job, object: &[u8]) -> Result<String, 
         };
         text += &labels;
         while !range.is_empty()
-            && let Some((instruction, &[length])) = instructions.next()
+            && let Some((instruction, length)) = instructions.next()
         {
-            let bytes: Vec<String> = range.by_ref().take(length.into()).map(byte).collect();
+            let bytes: Vec<String> = range.by_ref().take(length).map(byte).collect();
             let listed = Listed {
-                text: &String::from_utf8_lossy(instruction),
+                text: instruction,
                 encoding: &bytes.join(","),
                 address: None,
             };

@@ -10,9 +10,10 @@ pub(crate) use sysroot::library_of;
 use super::{AMD_TRIPLE, amd_features, assembly, ir};
 use crate::sys::{Finished, Message, Workers};
 use crate::target::{Config, Family, Lang};
+use crate::toolchain::disassembler::Decoded;
 use crate::toolchain::discovery::{Place, Sighting};
 use crate::toolchain::nvidia::nvptx;
-use crate::toolchain::{Backend, Fit, Job, Kind, Run};
+use crate::toolchain::{Backend, Edit, Fit, Job, Kind, Run};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -132,6 +133,10 @@ impl Backend for Library {
         }
     }
 
+    fn run_edited(&self, job: &Job, input: &str, edit: &Edit) -> Run {
+        assembly::run_edited(self, job, input, Some(edit))
+    }
+
     fn vouch_for_text(&self, lang: Lang, source: &str, text: &str) -> Result<(), String> {
         match listing::difference(source, text).filter(|_| lang == Lang::Amdgcn) {
             Some(what) => Err(format!(
@@ -146,8 +151,18 @@ impl Backend for Library {
             |words: &Vec<u32>| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
         let request = amd_task("disassemble", job.config).with_all("code", code.iter().map(bytes));
         let (reply, _) = self.workers.call(request, job.options.timeout)?;
-        let line = |text| String::from_utf8_lossy(text) + "\n";
-        Ok(reply.all("output").map(line).collect())
+        Ok(reply.text("output"))
+    }
+
+    fn decode(&self, job: &Job, pieces: &[&[u8]]) -> Result<Decoded, Finished> {
+        let request = amd_task("disassemble", job.config)
+            .with_flag("skip", true)
+            .with_all("code", pieces.iter().copied());
+        let (reply, _) = self.workers.call(request, job.options.timeout)?;
+        Ok(Decoded {
+            text: reply.text("output"),
+            lengths: reply.bytes("lengths").into(),
+        })
     }
 
     fn chips(&self, family: Family, timeout: Duration) -> Option<Vec<String>> {

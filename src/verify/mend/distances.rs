@@ -1,0 +1,86 @@
+//! Code that counts on the distance between two instructions, which an insertion would change.
+
+use crate::amdgpu::analysis::Line;
+use std::ops::Range;
+
+/// The longest clause, with its `s_clause`.
+const CLAUSE_LINES: usize = 65;
+/// How soon after the instruction that reads the program counter an offset is added to that.
+const OFFSET_LINES: usize = 8;
+const ADDS: [&str; 4] = ["s_add_", "s_addc_", "s_sub_", "s_subb_"];
+const JUMPS: [&str; 4] = ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop"];
+/// What mending or alignment may put between instructions.
+const FILLERS: [&str; 4] = ["s_wait", "s_nop", "v_nop", "s_code_end"];
+
+fn is(line: &Line, starts: &[&str]) -> bool {
+    starts.iter().any(|start| line.text.starts_with(start))
+}
+
+fn word(line: &Line, index: usize) -> Option<u32> {
+    let bytes = line.bytes.get(index * 4..index * 4 + 4)?;
+    Some(u32::from_le_bytes(bytes.try_into().ok()?))
+}
+
+/// If a line reads the program counter, the later ones that add a literal to that.
+fn offset_lines<'a>(lines: &'a [Line], index: usize) -> impl Iterator<Item = usize> + 'a {
+    let reads = is(&lines[index], &["s_getpc", "s_get_pc"]);
+    // The destination is in the same bits of both, and the second add has the pair's other half.
+    let pair = |line: &Line| Some(word(line, 0)? >> 17 & 0x3f);
+    let later = (index + 1..lines.len()).take(if reads { OFFSET_LINES } else { 0 });
+    later.filter(move |&later| {
+        let line = &lines[later];
+        is(line, &ADDS) && line.bytes.len() > 4 && pair(line) == pair(&lines[index])
+    })
+}
+
+/// The first line of the group that `index` is a later line of, and what that is.
+pub(super) fn group_around(lines: &[Line], index: usize) -> Option<(usize, &'static str)> {
+    let mut earlier = (index.saturating_sub(CLAUSE_LINES)..index).rev();
+    earlier.find_map(|first| {
+        let line = &lines[first];
+        if is(line, &["s_clause"]) && index <= first + 1 + (word(line, 0)? & 0x3f) as usize {
+            return Some((first, "an `s_clause`"));
+        }
+        let is_inside = offset_lines(lines, first).any(|add| add >= index);
+        is_inside.then_some((first, "the sum of the program counter and an offset"))
+    })
+}
+
+/// A branch, a call, or an address in the code that is worked out from the program counter.
+pub(super) struct Reference {
+    /// An insertion before any of these addresses comes between it and its target.
+    pub spans: Range<u64>,
+    /// How many instructions ahead the target is, fillers aside, and whether one starts there.
+    pub distance: (i64, bool),
+}
+
+/// Every reference, in order. Mending must leave each one's distance as it was.
+pub(super) fn references(lines: &[Line]) -> Vec<Reference> {
+    let is_real = |line: &&Line| {
+        !line.text.is_empty() && !is(line, &FILLERS) && line.bytes.iter().any(|&byte| byte != 0)
+    };
+    let real = Vec::from_iter(lines.iter().filter(is_real).map(|line| line.address));
+    let rank = |address| real.partition_point(|&real| real < address) as i64;
+    let reference = |(index, line): (usize, &Line)| {
+        let next = line.address + line.bytes.len() as u64;
+        let offset = if is(line, &JUMPS) {
+            i64::from(word(line, 0)? as i16) * 4
+        } else {
+            let add = &lines[offset_lines(lines, index).next()?];
+            let literal = i64::from(word(add, 1).filter(|_| !add.is_unresolved)? as i32);
+            if is(add, &["s_sub"]) {
+                -literal
+            } else {
+                literal
+            }
+        };
+        let target = next.wrapping_add_signed(offset);
+        let after = lines.partition_point(|line| line.address < target);
+        let lands = lines.get(after).is_none_or(|line| line.address == target);
+        Some(Reference {
+            spans: next.min(target)..next.max(target),
+            distance: (rank(target) - rank(next), lands),
+        })
+    };
+    lines.iter().enumerate().filter_map(reference).collect()
+}

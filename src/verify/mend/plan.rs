@@ -1,0 +1,305 @@
+//! Decides where in the source each remedy goes.
+
+use super::distances::group_around;
+use super::remedy::{self, Remedy};
+use crate::amdgpu::analysis::Line;
+use crate::amdgpu::number::integer;
+use crate::error::Result;
+use crate::toolchain::language::syntax_of;
+use crate::verify::document::{Document, Splice};
+use crate::verify::inline::InString;
+use crate::verify::program::{Finder, Site, Source};
+use crate::verify::report::{Finding, Setting};
+use indexmap::IndexMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// What stands between new lines and the text that is there.
+#[derive(Clone, Copy)]
+enum Style {
+    Before,
+    /// At the end of a text or a statement.
+    After,
+    BeforeInString(InString),
+    AfterInString(InString),
+}
+
+struct Insertion {
+    document: Arc<Document>,
+    style: Style,
+    /// What each execution of the statement needs, by the address that it then has.
+    needs: IndexMap<u64, Vec<Remedy>>,
+}
+
+struct NewValue {
+    document: Arc<Document>,
+    /// The old value or, for a field that is absent, the place for it.
+    range: Range<usize>,
+    key: &'static str,
+    value: u32,
+    rule: &'static str,
+}
+
+/// What may be done.
+#[derive(Clone, Default)]
+pub(super) struct Limits {
+    pub mends_includes: bool,
+    /// Whether to stay at an instruction's own statement, and not go out to an invocation.
+    pub stays_inside: bool,
+    /// Nothing may be inserted before these addresses.
+    pub fixed: Vec<Range<u64>>,
+}
+
+pub(super) struct Plan<'a> {
+    source: &'a Source,
+    finder: &'a Finder<'a>,
+    lines: &'a [Line<'a>],
+    limits: &'a Limits,
+    /// By file and offset.
+    insertions: IndexMap<(Arc<str>, usize), Insertion>,
+    /// By file, offset and key.
+    values: IndexMap<(Arc<str>, usize, &'static str), NewValue>,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(
+        source: &'a Source,
+        finder: &'a Finder,
+        lines: &'a [Line],
+        limits: &'a Limits,
+    ) -> Self {
+        Self {
+            source,
+            finder,
+            lines,
+            limits,
+            insertions: IndexMap::new(),
+            values: IndexMap::new(),
+        }
+    }
+
+    /// The error says why a finding cannot be mended.
+    pub(super) fn add(&mut self, finding: &Finding) -> Result<(), String> {
+        if let Some(setting) = &finding.setting {
+            return self.set(finding, setting);
+        }
+        let effect = finding.effect.as_ref();
+        let effect = effect.filter(|_| !finding.insert.is_empty());
+        let effect = effect.ok_or("no wait or wait state mends it")?.address;
+        let index = |address| self.lines.partition_point(|line| line.address < address);
+        let cause = finding.cause.as_ref().map(|cause| cause.address);
+        let mut at = index(effect);
+        if let Some((first, group)) = group_around(self.lines, at) {
+            if cause.is_some_and(|cause| (first..at).contains(&index(cause))) {
+                return Err(format!(
+                    "the cause and the effect are both in {group}, where nothing may be inserted"
+                ));
+            }
+            at = first;
+        }
+        // Neither group's first line is counted by a wait.
+        let mut distance = (index(effect) - at).saturating_sub(1) as u32;
+        let mut address = self.lines.get(at).map_or(effect, |line| line.address);
+        let (document, offset, style) = match self.place_before(address) {
+            Some(place) => place,
+            None if at == self.lines.len() && self.source.is_assembly() => {
+                let main = self.source.main.clone();
+                let end = main.text.trim_end().len();
+                (main, end, Style::After)
+            }
+            None => {
+                (address, distance) = (cause.unwrap_or(effect), u32::MAX);
+                self.place_after(cause, effect)?
+            }
+        };
+        self.ensure_editable(&document)?;
+        if self.limits.fixed.iter().any(|it| it.contains(&address)) {
+            return Err("a branch or an address spans it by a number of bytes, which an insertion would make wrong; use a label there".into());
+        }
+        let insertion = self.insertions.entry((document.name.clone(), offset));
+        let insertion = insertion.or_insert_with(|| Insertion {
+            document,
+            style,
+            needs: IndexMap::new(),
+        });
+        let remedies = finding.insert.iter();
+        let remedies = remedies.map(|text| (remedy::earlier(text, distance), finding.rule));
+        let needs = insertion.needs.entry(effect).or_default();
+        needs.extend(remedies);
+        Ok(())
+    }
+
+    fn ensure_editable(&self, document: &Arc<Document>) -> Result<(), String> {
+        match self.limits.mends_includes || Arc::ptr_eq(document, &self.source.main) {
+            true => Ok(()),
+            false => Err(format!(
+                "it needs a change in the included file {}; --fix-includes allows that",
+                document.name
+            )),
+        }
+    }
+
+    fn site(&self, address: u64) -> Option<Site> {
+        let step = self.finder.map.steps_at(address).next()?;
+        self.finder.sites(&step.spot).into_iter().next()
+    }
+
+    /// The outermost statement that starts with the instruction, so that a macro's other uses do
+    /// not pay for this one.
+    fn place_before(&self, address: u64) -> Option<(Arc<Document>, usize, Style)> {
+        let depth = if self.limits.stays_inside {
+            1
+        } else {
+            usize::MAX
+        };
+        let steps = self.finder.map.steps_starting(address).take(depth);
+        let sites = steps.filter_map(|step| self.finder.sites(&step.spot).into_iter().next());
+        let place = |site: Site| match site.in_strings[0] {
+            _ if self.source.is_assembly() => Some((site.document, site.span.start, Style::Before)),
+            Some(place) => Some((site.document, place.offset, Style::BeforeInString(place))),
+            None => None,
+        };
+        sites.filter_map(place).last()
+    }
+
+    /// The end of the `asm` statement that holds the cause.
+    fn place_after(
+        &self,
+        cause: Option<u64>,
+        effect: u64,
+    ) -> Result<(Arc<Document>, usize, Style), String> {
+        if self.source.is_assembly() {
+            return Err("no statement starts with that instruction".into());
+        }
+        let (cause, effect) = (cause.and_then(|it| self.site(it)), self.site(effect));
+        let is_written = |site: &Option<Site>| site.as_ref().is_some_and(|site| site.is_written);
+        let end = |site: &Site| Some((site.document.name.clone(), site.in_strings[1]?.offset));
+        if let Some(cause) = &cause
+            && let Some(place) = cause.in_strings[1]
+            && effect.as_ref().and_then(end) != end(cause)
+        {
+            let document = cause.document.clone();
+            return Ok((document, place.offset, Style::AfterInString(place)));
+        }
+        Err(match is_written(&cause) || is_written(&effect) {
+            true => "a macro makes that inline assembly, so add the line by hand".into(),
+            false => "neither instruction is in an `asm` statement".into(),
+        })
+    }
+
+    fn set(&mut self, finding: &Finding, setting: &Setting) -> Result<(), String> {
+        let (key, kernel) = (setting.key, finding.kernel.as_deref().unwrap_or_default());
+        let value = setting.value.ok_or("no other number mends it")?;
+        let (document, field) = (self.finder.field(kernel, key))
+            .ok_or_else(|| format!("the source does not spell out `{key}` for this kernel"))?;
+        self.ensure_editable(&document)?;
+        let range = match field.value {
+            Some(old) if integer(&document.text[old.clone()]).is_some() => old,
+            Some(_) => return Err(format!("`{key}` is an expression; make it come to {value}")),
+            None => {
+                let line = document.position(field.span).line;
+                let end = document.line(line).unwrap_or_default().end;
+                end..end
+            }
+        };
+        let new = self.values.entry((document.name.clone(), range.start, key));
+        let new = new.or_insert(NewValue {
+            document,
+            range,
+            key,
+            value,
+            rule: finding.rule,
+        });
+        new.value = new.value.max(value);
+        Ok(())
+    }
+
+    /// The mended source, unless there is nothing to do.
+    pub(super) fn carry_out(self) -> Result<Option<Source>> {
+        let comment = match self.source.is_assembly() {
+            true => syntax_of(self.source.lang()).comment(),
+            false => ";",
+        };
+        let mut by_file = IndexMap::<Arc<str>, (Arc<Document>, Vec<Splice>)>::new();
+        let mut add = |document: Arc<Document>, splice| {
+            let file = by_file.entry(document.name.clone());
+            file.or_insert((document, Vec::new())).1.push(splice);
+        };
+        for ((_, offset), insertion) in self.insertions {
+            let remedies = remedy::strongest(insertion.needs.into_values().collect());
+            let document = insertion.document;
+            let splice = lines_at(&document, offset, insertion.style, remedies, comment);
+            add(document, splice);
+        }
+        for new in self.values.into_values() {
+            let line = format!("{} {}", new.key, new.value);
+            let splice = if new.range.is_empty() {
+                let (offset, remedy) = (new.range.start, vec![(line, new.rule)]);
+                lines_at(&new.document, offset, Style::After, remedy, comment)
+            } else {
+                Splice {
+                    range: new.range,
+                    text: new.value.to_string(),
+                    lines: vec![(0, line, new.rule)],
+                }
+            };
+            add(new.document, splice);
+        }
+        if by_file.is_empty() {
+            return Ok(None);
+        }
+        let mut source = self.source.clone();
+        source.edits += 1;
+        for (document, splices) in by_file.into_values() {
+            let mended = Arc::new(document.with(splices)?);
+            match &document.path {
+                Some(path) if !Arc::ptr_eq(&document, &self.source.main) => {
+                    source.included.get_mut().insert(path.clone(), mended);
+                }
+                _ => source.main = mended,
+            }
+        }
+        Ok(Some(source))
+    }
+}
+
+/// New lines, each with a comment that names its rule.
+fn lines_at(
+    document: &Document,
+    offset: usize,
+    style: Style,
+    remedies: Vec<Remedy>,
+    comment: &str,
+) -> Splice {
+    // That of the line which ends here or, in a descriptor, of the next.
+    let own_indent = || {
+        let line = document.position(offset..offset).line;
+        let starts_block = |line| Some(document.statement(line)?.0.head == ".amdhsa_kernel");
+        let line = line + usize::from(starts_block(line) == Some(true));
+        let start = document.statement(line).map_or(offset, |it| it.1.start);
+        document.indent(start)
+    };
+    let joint = match style {
+        Style::Before => format!("\n{}", document.indent(offset)),
+        Style::After => format!("\n{}", own_indent()),
+        Style::BeforeInString(place) | Style::AfterInString(place) => match place.quote {
+            Some(quote) => format!("\\n\\t\"\n{}\"", document.indent(quote)),
+            None => format!("\n{}", document.indent(offset)),
+        },
+    };
+    let is_after = matches!(style, Style::After | Style::AfterInString(_));
+    let (before, after) = if is_after {
+        (&*joint, "")
+    } else {
+        ("", &*joint)
+    };
+    let (mut text, mut lines) = (String::new(), Vec::new());
+    for (instruction, rule) in remedies {
+        text += before;
+        let line = format!("{instruction} {comment} asmcaps: {rule}{after}");
+        lines.push((text.len(), instruction, rule));
+        text += &line;
+    }
+    let range = offset..offset;
+    Splice { range, text, lines }
+}

@@ -1,0 +1,431 @@
+//! A source that has been assembled or compiled for one config.
+
+use super::document::Document;
+use super::inline::{InString, LINE_FLAGS, Origins, Template};
+use super::marks::{Map, Marks, Spot};
+use super::reading::{self, END, Reading};
+use super::report::{Place, Position, Verification};
+use super::setting::{self, Field};
+use crate::amdgpu::analysis::{Code, EntryKind};
+use crate::amdgpu::object::Object;
+use crate::engine::Session;
+use crate::error::{Error, Result};
+use crate::matrix::Diagnostic;
+use crate::probe::Probe;
+use crate::target::Lang;
+use crate::toolchain::language::{Joined, syntax_of};
+use crate::toolchain::llvm::device_c::listing::inline_lines;
+use crate::toolchain::{ConfigFault, Job, Output, Run, ToolOptions, Want, disassembler};
+use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// How many of a tool's errors are passed on.
+const MAX_ERRORS: usize = 20;
+
+/// A text, with the included files that have been looked at or mended.
+#[derive(Clone)]
+pub(crate) struct Source {
+    /// It has the language, folder, arguments and libraries.
+    probe: Probe,
+    pub(super) main: Arc<Document>,
+    /// By real path.
+    pub(super) included: RefCell<BTreeMap<PathBuf, Arc<Document>>>,
+    /// How often it has been mended.
+    pub(super) edits: usize,
+}
+
+impl Source {
+    pub(super) fn new(probe: Probe, main: Document) -> Self {
+        Self {
+            probe,
+            main: Arc::new(main),
+            included: RefCell::default(),
+            edits: 0,
+        }
+    }
+
+    pub(crate) fn of(probe: &Probe) -> Result<Self> {
+        let main = Document::new(probe.id(), None, probe.source().into())?;
+        Ok(Self::new(probe.clone(), main))
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.main.name
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.main.text
+    }
+
+    pub(super) fn lang(&self) -> Lang {
+        self.probe.lang
+    }
+
+    pub(super) fn is_assembly(&self) -> bool {
+        matches!(self.lang(), Lang::Amdgcn | Lang::AmdgcnCpp)
+    }
+
+    fn document(&self, file: &Path) -> Option<Arc<Document>> {
+        let real = file.canonicalize().ok()?;
+        let own = self.main.path.as_ref();
+        if own.is_some_and(|own| own.canonicalize().is_ok_and(|own| own == real)) {
+            return Some(self.main.clone());
+        }
+        let mut included = self.included.borrow_mut();
+        if !included.contains_key(&real) {
+            let bytes = crate::text::read_bytes(file, crate::text::MAX_SOURCE_BYTES).ok()?;
+            let document = Document::new(&shortened(file), Some(real.clone()), bytes).ok()?;
+            included.insert(real.clone(), Arc::new(document));
+        }
+        included.get(&real).cloned()
+    }
+
+    /// The text of an included file, if that has been mended.
+    fn mended(&self, file: &Path) -> Option<Arc<str>> {
+        let included = self.included.borrow();
+        let document = included.get(&file.canonicalize().ok()?)?;
+        document.is_changed().then(|| document.text.clone())
+    }
+
+    /// The session's options, with the arguments that have a preprocessor read mended files from
+    /// copies in a folder, which is returned too.
+    fn options(&self, session: &Session) -> Result<(ToolOptions, Option<tempfile::TempDir>)> {
+        let (mut options, mut scratch) = (session.prober.options.clone(), None);
+        if matches!(self.lang(), Lang::Hip | Lang::Opencl) {
+            options.args.splice(..0, LINE_FLAGS.map(String::from));
+        }
+        for (index, (file, document)) in self.included.borrow().iter().enumerate() {
+            if self.lang() == Lang::Amdgcn || !document.is_changed() {
+                continue;
+            }
+            let folder = match &mut scratch {
+                Some(folder) => folder,
+                none => none
+                    .insert(crate::sys::scratch_folder().map_err(Error::io("a temporary folder"))?),
+            };
+            let copy = folder.path().join(index.to_string());
+            std::fs::write(&copy, &document.bytes).map_err(Error::io(&copy))?;
+            let pair = format!("{};{}", file.display(), copy.display());
+            (options.args).extend(["-Xclang", "-remap-file", "-Xclang", &pair].map(String::from));
+        }
+        Ok((options, scratch))
+    }
+}
+
+/// A path from the working directory, if it is below that.
+fn shortened(file: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    let short = file.strip_prefix(here).or(file.strip_prefix("."));
+    short.unwrap_or(file).display().to_string()
+}
+
+/// A statement of the source.
+pub(super) struct Site {
+    pub document: Arc<Document>,
+    pub span: Range<usize>,
+    /// In a compiled language, where the instruction starts and where its `asm` statement ends, as
+    /// far as they are in strings.
+    pub in_strings: [Option<InString>; 2],
+    /// Whether someone wrote the instruction, and not a compiler.
+    pub is_written: bool,
+}
+
+impl Site {
+    fn position(&self) -> Position {
+        self.document.position(self.span.clone())
+    }
+}
+
+pub(crate) struct Program<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(crate) source: Source,
+    pub(super) fragment: EntryKind,
+    joined: Joined,
+    /// The object and, for a compiled language, the listing.
+    output: Output,
+    readings: Vec<Reading>,
+    /// It takes a run of the assembler, so it is made only if it is needed.
+    map: OnceCell<Option<Map>>,
+}
+
+impl<'a> Program<'a> {
+    /// The session has passed its controls. Code with no kernel starts as a `fragment`. Source
+    /// that the tool rejects is an error.
+    pub(crate) fn build(session: &'a Session, source: Source, fragment: EntryKind) -> Result<Self> {
+        let joined = syntax_of(source.lang()).join(&session.job(Want::Object), &[source.text()]);
+        let mut program = Self {
+            session,
+            source,
+            fragment,
+            joined,
+            output: Output::default(),
+            readings: Vec::new(),
+            map: OnceCell::new(),
+        };
+        program.output = program.accepted(program.run(None, Want::Object)?)?;
+        program.readings = program.read().map_err(|error| program.failure(error))?;
+        Ok(program)
+    }
+
+    /// Gives the source to the tool or, with `marks`, its assembly to the assembler.
+    fn run(&self, marks: Option<&Marks>, want: Want) -> Result<Run> {
+        let (source, probe) = (&self.source, &self.source.probe);
+        let (mut options, _copies) = source.options(self.session)?;
+        let libraries = self.session.libraries(probe).map_err(Error::MissingTool)?;
+        let job = Job {
+            options: &options.clone(),
+            probe_args: &probe.args,
+            libraries: &libraries,
+            folder: probe.place.folder.as_deref(),
+            ..self.session.job(want)
+        };
+        let edit = |file: Option<&Path>, text: &str| {
+            let mended = file.and_then(|file| source.mended(file));
+            let text = mended.as_deref().unwrap_or(text);
+            let is_preprocessed = file.is_none() && source.lang() == Lang::AmdgcnCpp;
+            let marked = marks.map(|marks| marks.put_in(file, text, is_preprocessed));
+            match file {
+                Some(_) => marked.or(mended.as_deref().map(Into::into)),
+                None if !source.is_assembly() => marked,
+                None => Some(format!(
+                    "{}\n\n.text\n{END}:\n",
+                    marked.as_deref().unwrap_or(text)
+                )),
+            }
+        };
+        let backend = &job.tool.backend;
+        Ok(if source.is_assembly() {
+            backend.run_edited(&job, &self.joined.text, &edit)
+        } else if marks.is_none() {
+            job.run(&self.joined.text)
+        } else {
+            options.args.clear();
+            let as_assembly = Job {
+                lang: Lang::Amdgcn,
+                options: &options,
+                probe_args: &[],
+                libraries: &[],
+                ..job
+            };
+            backend.run_edited(&as_assembly, &self.output.text, &edit)
+        })
+    }
+
+    fn accepted(&self, run: Run) -> Result<Output> {
+        let (session, name) = (self.session, self.source.name());
+        let errors = match run {
+            Run::Accepted(output) => return Ok(output),
+            Run::Rejected { errors, .. } => errors,
+            Run::Failed(why) | Run::TimedOut(why) => {
+                return Err(self.failure(session.describe(&ConfigFault::Broken(why))));
+            }
+            Run::Config(fault) => return Err(self.failure(session.describe(&fault))),
+        };
+        let mut all = vec![self.failure(format!("{} rejects it", session.tool.name()))];
+        all.extend(errors.into_iter().take(MAX_ERRORS).map(|error| {
+            let error = self.joined.localise(0, error.diagnostic, session.lang);
+            let file = error.file.map(|file| shortened(Path::new(&file)));
+            let file = file.unwrap_or(name.into());
+            match error.line {
+                Some(line) => Error::At {
+                    file,
+                    line,
+                    column: error.column.unwrap_or(1),
+                    message: error.message,
+                },
+                None => Error::Invalid(format!("{file}: {}", error.message)),
+            }
+        }));
+        Err(Error::Several(all))
+    }
+
+    fn failure(&self, why: impl std::fmt::Display) -> Error {
+        let (name, config) = (self.source.name(), self.session.config);
+        Error::NoVerdict(format!("cannot verify {name} for {config}: {why}"))
+    }
+
+    fn object(&self) -> Result<Object<'_>> {
+        let object = Object::read(&self.output.object);
+        object.map_err(|why| Error::NoVerdict(format!("its object cannot be read: {why}")))
+    }
+
+    fn read(&self) -> Result<Vec<Reading>> {
+        let (session, object) = (self.session, self.object()?);
+        let (chip, asked) = (&object.header.chip, session.config);
+        if *chip != asked.target().name {
+            return Err(Error::NoVerdict(format!(
+                "it was built for {chip}; choose the chip with --target, and in no other argument"
+            )));
+        }
+        let targets = session.prober.target_database();
+        let tool = disassembler::fastest_of(session.prober.toolchains(), &session.tool)?;
+        reading::all(&object, &targets, Some(asked), |config, pieces| {
+            if let Some(tool) = &tool {
+                return reading::disassemble(session, tool, config, pieces);
+            }
+            let map = self.map_with(Want::Text)?.ok_or_else(|| {
+                let lack = disassembler::lack(&session.tool);
+                Error::MissingTool(format!("it needs a disassembler, and {lack}"))
+            })?;
+            Ok(map.as_listed(pieces))
+        })
+    }
+
+    /// `None` if the marks change the code, as they do if that depends on `\@`.
+    pub(super) fn map(&self) -> Result<Option<&Map>> {
+        self.map_with(Want::Object)
+    }
+
+    fn map_with(&self, want: Want) -> Result<Option<&Map>> {
+        if self.map.get().is_none() {
+            let marks = Marks::default();
+            let map = match self.run(Some(&marks), want)? {
+                Run::Accepted(marked) => marks.map(&marked.object, &marked.text, &self.object()?),
+                _ => None,
+            };
+            self.map.get_or_init(|| map);
+        }
+        Ok(self.map.get().and_then(Option::as_ref))
+    }
+
+    /// Shows the instructions, once for each wave size among the kernels.
+    pub(crate) fn with_code<T>(&self, look: impl FnOnce(&[Code]) -> T) -> Result<T> {
+        let object = self.object()?;
+        let codes = (self.readings.iter()).map(|reading| reading.code(&object, self.fragment));
+        Ok(look(&Vec::from_iter(codes)))
+    }
+
+    /// Whether a compiler has copied any assembly from the source.
+    pub(crate) fn has_inline_assembly(&self) -> bool {
+        inline_lines(&self.output.text).any(|(_, is_inline)| is_inline)
+    }
+
+    pub(crate) fn verify(&self, allowed: &[&str]) -> Result<Verification> {
+        let mut verification = Verification {
+            input: self.source.name().into(),
+            target: self.session.config.name(),
+            ..reading::analyse(&self.object()?, &self.readings, self.fragment, allowed)
+        };
+        if verification.is_clean() {
+            return Ok(verification);
+        }
+        let Some(finder) = self.finder()? else {
+            return Ok(verification);
+        };
+        let locate = |place: &mut Place| {
+            let mut positions = finder.positions(place.address).into_iter();
+            (place.position, place.via) = (positions.next(), positions.collect());
+        };
+        for finding in &mut verification.findings {
+            (finding.effect.iter_mut().chain(&mut finding.cause)).for_each(locate);
+            if let Some((setting, kernel)) = finding.setting.as_mut().zip(finding.kernel.as_ref()) {
+                let field = finder.field(kernel, setting.key);
+                setting.position = field.map(|(document, field)| document.position(field.span));
+            }
+        }
+        let lost = verification.lost.iter_mut();
+        lost.flat_map(|lost| &mut lost.place).for_each(locate);
+        Ok(verification)
+    }
+
+    /// `None` if the source of an instruction cannot be told.
+    pub(crate) fn finder(&self) -> Result<Option<Finder<'_>>> {
+        Ok(self.map()?.map(|map| Finder {
+            source: &self.source,
+            joined: &self.joined,
+            map,
+            origins: (!self.source.is_assembly()).then(|| Origins::of(&self.output.text)),
+            documents: RefCell::default(),
+        }))
+    }
+}
+
+/// Finds addresses in the source.
+pub(crate) struct Finder<'a> {
+    source: &'a Source,
+    joined: &'a Joined,
+    pub(super) map: &'a Map,
+    /// For a compiled language, whose map is of its listing.
+    origins: Option<Origins<'a>>,
+    /// By the name that the tool gave.
+    documents: RefCell<BTreeMap<Arc<Path>, Option<Arc<Document>>>>,
+}
+
+impl Finder<'_> {
+    /// The statement that gave an address, and then the invocations that led to it.
+    pub(crate) fn positions(&self, address: u64) -> Vec<Position> {
+        let steps = self.map.steps_at(address);
+        let sites = steps.flat_map(|step| self.sites(&step.spot));
+        let mut positions = Vec::from_iter(sites.map(|site| site.position()));
+        // A repeat and its body in one `asm` statement were inlined by the same calls.
+        let mut seen = std::collections::HashSet::new();
+        positions.retain(|position| seen.insert((position.file.clone(), position.span.start)));
+        positions
+    }
+
+    /// The document and the line in it.
+    fn line(&self, spot: &Spot) -> Option<(Arc<Document>, usize)> {
+        if let Some(file) = &spot.file {
+            let mut documents = self.documents.borrow_mut();
+            let document = documents.entry(file.clone());
+            let document = document.or_insert_with(|| self.source.document(file));
+            return Some((document.clone()?, spot.line));
+        }
+        let joined = Diagnostic {
+            line: Some(spot.line),
+            ..Diagnostic::default()
+        };
+        let line = self.joined.localise(0, joined, self.source.lang()).line?;
+        Some((self.source.main.clone(), line))
+    }
+
+    /// The statement at a line of assembly or, for a listing, its source and the inlined calls.
+    pub(super) fn sites(&self, spot: &Spot) -> Vec<Site> {
+        let Some(origins) = self.origins.as_ref().filter(|_| spot.file.is_none()) else {
+            let site = self.line(spot).and_then(|(document, line)| {
+                Some(Site {
+                    span: document.statement(line)?.1,
+                    document,
+                    in_strings: [None; 2],
+                    is_written: true,
+                })
+            });
+            return Vec::from_iter(site);
+        };
+        let origin = origins.of_line(spot.line).cloned().unwrap_or_default();
+        let site = |(depth, (spot, column)): (usize, (Spot, usize))| {
+            let (document, line) = self.line(&spot)?;
+            let line = document.line(line)?;
+            let text = document.text[line.clone()].trim_end();
+            let rest = column.checked_sub(1).and_then(|column| text.get(column..));
+            let end = line.start + text.len();
+            let start = end - rest.unwrap_or(text.trim_start()).len();
+            let inline = origin.inline.filter(|_| depth == 0);
+            let template = inline.and_then(|_| Template::at(&document.text, start));
+            let own = (template.as_ref().zip(inline))
+                .and_then(|(template, (index, count))| template.line(index, count));
+            let (before, span) = own.unzip();
+            Some(Site {
+                span: span.unwrap_or(start..end),
+                in_strings: [before, template.and_then(|template| template.end)],
+                is_written: inline.is_some(),
+                document,
+            })
+        };
+        origin.places().enumerate().filter_map(site).collect()
+    }
+
+    /// Where assembly sets a field of a kernel's descriptor or metadata.
+    pub(super) fn field(&self, kernel: &str, key: &str) -> Option<(Arc<Document>, Field)> {
+        let spot = self.map.descriptors.get(kernel);
+        let (document, line) = self.line(spot.filter(|_| self.origins.is_none())?)?;
+        if key.starts_with(".amdhsa_") {
+            return setting::in_descriptor(&document, line, key).map(|field| (document, field));
+        }
+        let mut documents = [self.source.main.clone(), document].into_iter();
+        documents.find_map(|it| setting::in_metadata(&it, kernel, key).map(|field| (it, field)))
+    }
+}
