@@ -5,6 +5,7 @@
 //! [`operand`]s.
 
 pub(crate) mod analysis;
+pub(crate) mod descriptor;
 pub(crate) mod elf;
 pub(crate) mod instruction;
 pub(crate) mod listing;

@@ -16,11 +16,13 @@ pub(crate) enum Trait {
     PackedIds,
     ArchitectedScratch,
     ArchitectedIds,
+    LastVgprShift,
 }
 
 #[derive(Deserialize)]
 struct Chips {
     traits: BTreeMap<Trait, Vec<String>>,
+    wave_scratch_bytes: BTreeMap<String, u32>,
     machines: BTreeMap<String, usize>,
 }
 
@@ -29,17 +31,25 @@ static CHIPS: LazyLock<Chips> =
 
 /// The traits of one chip.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Traits(u32);
+pub(crate) struct Traits {
+    bits: u32,
+    /// The most scratch that a wave may have.
+    pub wave_scratch_bytes: Option<u32>,
+}
 
 impl Traits {
     pub(crate) fn of(chip: &str) -> Self {
         let matches = |pattern: &String| WildMatch::new(pattern).matches(chip);
         let own = (CHIPS.traits.iter()).filter(|(_, chips)| chips.iter().any(matches));
-        Self(own.map(|(&it, _)| 1 << it as u32).sum())
+        let scratch = CHIPS.wave_scratch_bytes.iter().find(|it| matches(it.0));
+        Self {
+            bits: own.map(|(&it, _)| 1 << it as u32).sum(),
+            wave_scratch_bytes: scratch.map(|it| *it.1),
+        }
     }
 
     pub(crate) fn has(self, it: Trait) -> bool {
-        self.0 >> it as u32 & 1 != 0
+        self.bits >> it as u32 & 1 != 0
     }
 }
 

@@ -12,7 +12,7 @@ mod metadata;
 mod tests;
 
 pub(crate) use chip::{Trait, Traits};
-pub(crate) use descriptor::Descriptor;
+pub(crate) use descriptor::{Descriptor, Input};
 pub(crate) use header::{Header, is_code_object};
 pub(crate) use image::Section;
 pub(crate) use metadata::Metadata;
