@@ -44,6 +44,9 @@ pub(crate) enum EntryKind {
     Fragment,
     /// A fragment that any instruction may precede or follow, so both ends need wait states.
     OpenFragment,
+    /// One operation among others that are padded alike, so each hazard is padded at one end only.
+    /// It ends by waiting for its memory accesses, unless [`UNFINISHED`](super::UNFINISHED) is allowed.
+    Operation,
 }
 
 /// Something that makes the code compute wrongly. Lines are indices into [`Code::lines`].

@@ -21,6 +21,7 @@ pub(crate) mod registers;
 mod waits;
 
 pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Lost, Rule};
+pub(crate) use waits::UNFINISHED;
 
 use indexmap::IndexMap;
 use program::Program;

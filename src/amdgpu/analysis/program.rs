@@ -198,7 +198,7 @@ impl<'m, 'a> Search<'m, 'a> {
     }
 
     fn is_beyond(&self, address: u64) -> bool {
-        matches!(self.kind, EntryKind::Fragment | EntryKind::OpenFragment)
+        !matches!(self.kind, EntryKind::Kernel | EntryKind::Function)
             && self
                 .map
                 .code

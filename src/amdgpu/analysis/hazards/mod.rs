@@ -37,6 +37,7 @@ pub(super) fn faults(
     let kind = program.code.entries[flow.entry].kind;
     let mut start = match kind {
         EntryKind::OpenFragment => pass.hazards.worst(),
+        EntryKind::Operation => pass.hazards.after_operation(),
         _ => Recent::default(),
     };
     if kind == EntryKind::Function {
@@ -67,11 +68,14 @@ pub(super) fn faults(
         if block.exit == Exit::Call {
             pass.hazards.meet_function(recent);
         }
-        if block.exit == Exit::Beyond && kind == EntryKind::OpenFragment {
+        if block.exit == Exit::Beyond && kind != EntryKind::Fragment {
             wait_before(block.first, recent);
             let is_own = |open: &Open| open.line.is_some_and(|line| line < block.first);
-            let is_left =
-                |open: &Open| is_own(open) && open.is_armed && !pass.hazards.of(open).is_local;
+            let is_padded = |open: &Open| match kind {
+                EntryKind::Operation => pass.hazards.is_producers(open),
+                _ => !pass.hazards.of(open).is_local,
+            };
+            let is_left = |open: &Open| is_own(open) && open.is_armed && is_padded(open);
             pass.mend(
                 recent,
                 block.first,

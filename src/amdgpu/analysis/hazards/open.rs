@@ -5,7 +5,7 @@ use super::super::classes::Class;
 use super::super::flow::State;
 use super::super::op::{Access, Op, READ, WRITE};
 use super::super::registers::Regs;
-use super::table::{self, Hazard, Primer, Use, When};
+use super::table::{self, Hazard, Padded, Primer, Use, When};
 
 /// A producer that a consumer could still follow too soon.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -110,6 +110,28 @@ impl<'a> Hazards<'a> {
             open: open.collect(),
             primed: bits(Regs::ALL),
         }
+    }
+
+    /// The state after any operation, with its padding.
+    pub(super) fn after_operation(&self) -> Recent {
+        let mut recent = self.worst();
+        recent.open.retain_mut(|open| {
+            let hazard = self.of(open);
+            let writes = matches!(hazard.produces, Use::Writes) && hazard.registers.is_some();
+            match (hazard.padded, open.regs.within(Regs::VCC)) {
+                (Padded::AfterProducer, Some(vcc)) if writes => {
+                    open.regs = vcc;
+                    true
+                }
+                (padded, _) => padded == Padded::BeforeConsumer,
+            }
+        });
+        recent
+    }
+
+    /// Whether the end of an operation has to be padded for it.
+    pub(super) fn is_producers(&self, open: &Open) -> bool {
+        self.of(open).padded == Padded::AfterProducer && !Regs::VCC.covers(open.regs)
     }
 
     /// Notes that another function has run.

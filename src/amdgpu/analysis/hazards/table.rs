@@ -85,6 +85,9 @@ pub(super) struct Hazard {
     /// A fragment's ends are not padded for it.
     #[serde(default)]
     pub is_local: bool,
+    /// Where an operation is padded for it when its neighbours are not known.
+    #[serde(default)]
+    pub padded: Padded,
     #[cfg_attr(
         not(test),
         expect(dead_code, reason = "it is for whoever checks the data")
@@ -105,6 +108,18 @@ impl Hazard {
         };
         [first, unless(1)]
     }
+}
+
+/// Whichever of producer and consumer is the rarer should carry the padding. For VCC that is always
+/// the consumer, since many an instruction writes a carry that nothing reads.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Padded {
+    #[default]
+    AfterProducer,
+    BeforeConsumer,
+    /// It takes an instruction that is no operation, or the padding for another hazard covers it.
+    Never,
 }
 
 /// Marks the SGPRs whose next write is a hazard.

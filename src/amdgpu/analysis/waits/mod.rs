@@ -57,6 +57,9 @@ const RETURN: Rule = rule(
     "A function returns before its loads have finished",
 );
 
+/// Only for [`EntryKind::Operation`], and so not among [`RULES`].
+pub(crate) const UNFINISHED: Rule = rule("unfinished", "An access outlasts its operation");
+
 /// Of several at one line, the first names the fault.
 pub(super) const RULES: [Rule; 9] = [
     LOAD, TO_LDS, BARRIER, OVERWRITE, LDS_ORDER, RETURN, INVALIDATE, IDLE, SOURCE,
@@ -85,7 +88,7 @@ struct Found {
 struct Pass<'a> {
     chip: &'a Chip,
     allowed: &'a [&'a str],
-    is_open: bool,
+    kind: EntryKind,
     /// The loads to LDS that must finish before any use of LDS or barrier.
     awaited: BTreeSet<usize>,
 }
@@ -112,7 +115,7 @@ pub(super) fn faults(program: &Program, flow: &Flow, allowed: &[&str]) -> Vec<Fa
     let mut pass = Pass {
         chip,
         allowed,
-        is_open: kind == EntryKind::OpenFragment,
+        kind,
         awaited: BTreeSet::new(),
     };
     let mut found = pass.solve(flow, start.clone());
@@ -158,9 +161,14 @@ impl Pass<'_> {
             for (line, op) in block.lines() {
                 self.step(state, line, op, block.exit_at(line), &mut found);
             }
-            if block.exit == Exit::Beyond && self.is_open {
+            if block.exit == Exit::Beyond && self.kind == EntryKind::OpenFragment {
                 let held = |it: &Pending| it.queue.holds_sources() && it.line.is_some();
                 let reason = |it: &Pending| held(it).then_some((SOURCE, it.regs));
+                found.needs.extend(self.need(state, block.first, reason));
+            } else if block.exit == Exit::Beyond && self.kind == EntryKind::Operation {
+                let matters =
+                    |it: &Pending| it.regs != Regs::NONE || matches!(it.work, Work::ToLds(_));
+                let reason = |it: &Pending| matters(it).then_some((UNFINISHED, it.regs));
                 found.needs.extend(self.need(state, block.first, reason));
             }
             found
