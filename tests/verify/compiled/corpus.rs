@@ -1,0 +1,62 @@
+//! The kernels in `corpus`, as clang compiles them.
+
+use super::chip::Chip;
+use super::program::Program;
+use super::{llc, run};
+use crate::common::repo;
+use std::collections::HashMap;
+
+/// The files that one run of clang takes together.
+pub const THEMES: [&str; 7] = [
+    "memory",
+    "shared",
+    "control",
+    "lanes",
+    "arithmetic",
+    "matrix",
+    "pressure",
+];
+
+/// The file that is compiled alone, with [`STEERING`].
+pub const STEERED: [&str; 1] = ["steered"];
+const STEERING: &str = "-mllvm -amdgpu-s-branch-bits=5 -mllvm -amdgpu-mfma-vgpr-form=0";
+
+pub struct Compiled {
+    /// As clang wrote it.
+    pub assembly: String,
+    pub program: Program,
+}
+
+pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> Compiled {
+    let include = |theme| {
+        format!(
+            "#include {:?}\n",
+            repo(&format!("tests/verify/compiled/corpus/{theme}.hip"))
+        )
+    };
+    let options = format!(
+        "-x hip - -S -o - -O{level} --offload-device-only -nogpuinc -nogpulib {} {} -mllvm -print-after=branch-relaxation",
+        chip.clang_options(),
+        if themes == STEERED { STEERING } else { "" }
+    );
+    let (assembly, dump) = run(
+        "clang-22",
+        &options,
+        &themes.iter().map(include).collect::<String>(),
+    );
+    let bodies = dump
+        .split("# Machine code for function ")
+        .skip(1)
+        .map(|function| {
+            let body = function.split("# End machine code").next().unwrap();
+            (
+                function.split(':').next().unwrap(),
+                &body[body.find("\nbb.").unwrap()..],
+            )
+        });
+    let bodies: HashMap<_, _> = bodies.collect();
+    let program = Program::new(chip, &assembly, |name| {
+        bodies[name].lines().filter_map(llc::from_dump).collect()
+    });
+    Compiled { assembly, program }
+}

@@ -1,0 +1,340 @@
+//! clang's kernels: as they are, with one wait deleted, and with all deleted and then mended.
+
+use super::chip::{Chip, GENERATIONS, RELATIVES};
+use super::corpus::{Compiled, STEERED, THEMES, compile};
+use super::differences::{Case, Side};
+use super::gaps::{Addition, Spaced, instruction, is_wait_or_nop};
+use super::program::{Function, Program};
+use super::{llc, ours, runs_all, seeded};
+use proptest::prelude::RngExt;
+use proptest::test_runner::TestRng;
+use std::collections::BTreeMap;
+
+/// What came of the checks for one config.
+#[derive(Default)]
+struct Tally {
+    kernels: usize,
+    deleted: usize,
+    found: usize,
+    /// Deletions that were not found, though llc asks for something in their place.
+    put_back: usize,
+    /// Of `s_nop` and `v_nop`, in clang's code and in the mended code.
+    idle_states: [u32; 2],
+    /// Waits and nops in clang's code and in the mended code.
+    waits: [usize; 2],
+}
+
+#[derive(Default)]
+struct Results {
+    /// The deletions that were not found, by the reason.
+    misses: BTreeMap<&'static str, usize>,
+    /// What llc adds to the mended code, by the reason.
+    additions: BTreeMap<&'static str, usize>,
+    /// By a heading, how many there are and the first.
+    faults: BTreeMap<String, (usize, String)>,
+}
+
+impl Results {
+    fn fault(&mut self, heading: String, example: String) {
+        self.faults.entry(heading).or_insert((0, example)).0 += 1;
+    }
+
+    /// Why llc asks for something that asmcaps does not. If that is not known, it is a fault.
+    fn explain(
+        &mut self,
+        heading: &str,
+        chip: Chip,
+        function: &Function,
+        theirs: &Spaced,
+        added: &Addition,
+    ) -> &'static str {
+        let Addition { at, what } = added;
+        let (code, is_kernel) = (&function.spaced(), function.is_kernel);
+        Case {
+            chip,
+            side: Side::Llc,
+            code,
+            at: *at,
+            what,
+            is_kernel,
+        }
+        .explanation()
+        .unwrap_or_else(|| {
+            let near = Spaced::table(
+                &[("given", code), ("llc", theirs)],
+                at.saturating_sub(10)..at + 1,
+            );
+            let counter = what.split('(').next().unwrap();
+            self.fault(
+                format!("{chip}: {heading} {counter}"),
+                format!("{}\n{near}", function.name),
+            );
+            "unexplained"
+        })
+    }
+}
+
+/// The indices of a function's waits and nops.
+fn waits(function: &Function) -> impl Iterator<Item = usize> {
+    let is_wait =
+        |at: &usize| instruction(&function.lines[*at].assembly).is_some_and(is_wait_or_nop);
+    (0..function.lines.len()).filter(is_wait)
+}
+
+fn is_clean(compiled: &Compiled, tally: &mut Tally, results: &mut Results) -> bool {
+    let Program {
+        chip, functions, ..
+    } = &compiled.program;
+    let verification = ours::verify_text(*chip, &compiled.assembly, &[]);
+    assert_eq!(
+        verification.kernels,
+        functions.iter().filter(|each| each.is_kernel).count()
+    );
+    tally.kernels += verification.kernels;
+    for finding in &verification.findings {
+        results.fault(
+            format!("{chip}: false alarm {}", finding.rule),
+            format!("{:?}: {finding}", finding.kernel),
+        );
+    }
+    for lost in &verification.lost {
+        results.fault(
+            format!("{chip}: lost"),
+            format!("{:?}: {lost}", lost.kernel),
+        );
+    }
+    verification.is_clean()
+}
+
+/// Each round deletes one wait, which no round before has, from every set of functions.
+fn delete_one_at_a_time(
+    program: &Program,
+    rounds: usize,
+    random: &mut TestRng,
+    tally: &mut Tally,
+    results: &mut Results,
+) {
+    let candidates = |set: Vec<usize>| {
+        let each = set
+            .iter()
+            .flat_map(|&index| waits(&program.functions[index]).map(move |at| (index, at)));
+        (each.collect::<Vec<_>>(), set)
+    };
+    let mut sets: Vec<_> = program
+        .independent_sets()
+        .into_iter()
+        .map(candidates)
+        .collect();
+    for _ in 0..rounds {
+        sets.retain(|(left, _)| !left.is_empty());
+        // For each deletion, where it was, and where its set and its function are in this round's program.
+        let (mut functions, mut deletions) = (Vec::new(), Vec::new());
+        for (left, set) in &mut sets {
+            let (chosen, at) = left.swap_remove(random.random_range(0..left.len()));
+            let start = functions.len();
+            functions.extend(set.iter().map(|&index| {
+                program.functions[index].without(|line, _| (index, line) == (chosen, at))
+            }));
+            deletions.push((
+                chosen,
+                at,
+                start..functions.len(),
+                start + set.iter().position(|&index| index == chosen).unwrap(),
+            ));
+        }
+        if deletions.is_empty() {
+            return;
+        }
+        let damaged = program.with(functions);
+        let alarms = ours::verify(&damaged, &[]);
+        tally.deleted += deletions.len();
+        let found = deletions.extract_if(.., |(_, _, set, _)| {
+            alarms
+                .iter()
+                .any(|alarm| alarm.rule != "lost" && set.contains(&alarm.function))
+        });
+        tally.found += found.count();
+        let missed = damaged.with(
+            deletions
+                .iter()
+                .map(|deletion| damaged.functions[deletion.3].clone())
+                .collect(),
+        );
+        for (((chosen, at, ..), function), (theirs, added)) in deletions
+            .iter()
+            .zip(&missed.functions)
+            .zip(llc::additions(&missed))
+        {
+            let reasons = added
+                .iter()
+                .map(|added| results.explain("missed", program.chip, function, &theirs, added));
+            let reason = reasons.min_by_key(|reason| *reason != "unexplained");
+            tally.put_back += usize::from(reason.is_some());
+            let reason =
+                reason.unwrap_or_else(|| why_llc_does_without(&program.functions[*chosen], *at));
+            *results.misses.entry(reason).or_default() += 1;
+        }
+    }
+}
+
+fn why_llc_does_without(function: &Function, at: usize) -> &'static str {
+    let code = function.spaced();
+    let step = function.step_of(at);
+    if std::env::var_os("SHOW").is_some() {
+        println!(
+            "WITHOUT {} | {} | {} | {}",
+            function.name,
+            code.0[step.saturating_sub(1)].1,
+            function.lines[at].assembly.trim(),
+            code.0[step].1
+        );
+    }
+    "llc does not put it back either"
+}
+
+fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
+    let chip = program.chip;
+    let stripped = program
+        .functions
+        .iter()
+        .map(|function| function.without(|_, text| is_wait_or_nop(text)));
+    let (mended, left) = ours::mend(&program.with(stripped.collect()), &[]);
+    if !left.is_clean() {
+        results.fault(
+            format!("{chip}: not mended"),
+            format!("{:?} {:?}", left.findings.first(), left.lost.first()),
+        );
+    }
+    let versions = program
+        .functions
+        .iter()
+        .zip(&mended.functions)
+        .zip(llc::additions(&mended));
+    for ((original, function), (theirs, added)) in versions {
+        for added in &added {
+            let reason = results.explain(
+                "to the mended code, llc adds",
+                chip,
+                function,
+                &theirs,
+                added,
+            );
+            *results.additions.entry(reason).or_default() += 1;
+        }
+        if original.relative_addresses() != function.relative_addresses() {
+            results.fault(
+                format!("{chip}: mending moved an address"),
+                function.name.clone(),
+            );
+        }
+        let (clangs, ours) = (original.spaced(), function.spaced());
+        if ours.idle_states() > clangs.idle_states() {
+            let at = ours
+                .beyond(&clangs)
+                .iter()
+                .find(|added| added.what.contains("nop"))
+                .unwrap()
+                .at;
+            let near = Spaced::table(
+                &[("clang", &clangs), ("ours", &ours)],
+                at.saturating_sub(10)..at + 1,
+            );
+            results.fault(
+                format!("{chip}: more idle states than clang"),
+                format!("{}\n{near}", function.name),
+            );
+        }
+        for (index, (function, code)) in [(original, clangs), (function, ours)].iter().enumerate() {
+            tally.idle_states[index] += code.idle_states();
+            tally.waits[index] += waits(function).count();
+        }
+    }
+}
+
+/// The levels and themes to compile. The share has more of -O2, whose code differs most by theme.
+fn builds(random: &mut TestRng) -> Vec<(u32, Vec<&'static str>)> {
+    if runs_all() {
+        return vec![
+            (2, THEMES.into()),
+            (0, THEMES.into()),
+            (2, STEERED.into()),
+            (0, STEERED.into()),
+        ];
+    }
+    let mut themes = THEMES.to_vec();
+    let mut take = |count| {
+        (0..count)
+            .map(|_| themes.remove(random.random_range(0..themes.len())))
+            .collect()
+    };
+    vec![(2, take(3)), (0, take(1)), (2, STEERED.into())]
+}
+
+#[test]
+#[ignore = "needs clang-22, llc-22 and llvm-mc-22"]
+fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
+    let mut results = Results::default();
+    let mut rows = String::from(
+        "| Config | Kernels | Deleted | Found | Of all | Of those that llc asks for | Waits: clang, mended | Idle states: clang, mended |\n",
+    );
+    for chip in Chip::each(GENERATIONS) {
+        let (mut tally, mut random) = (Tally::default(), seeded(chip));
+        for (level, themes) in builds(&mut random) {
+            let compiled = compile(chip, level, &themes);
+            // An alarm says nothing of a deletion if there was one before.
+            if is_clean(&compiled, &mut tally, &mut results) {
+                let rounds = if runs_all() { 6 } else { 2 };
+                delete_one_at_a_time(
+                    &compiled.program,
+                    rounds,
+                    &mut random,
+                    &mut tally,
+                    &mut results,
+                );
+            }
+            strip_and_mend(&compiled.program, &mut tally, &mut results);
+        }
+        let Tally {
+            kernels,
+            deleted,
+            found,
+            put_back,
+            idle_states,
+            waits,
+        } = tally;
+        let [raw, share] = [deleted, found + put_back].map(|all| 100.0 * found as f64 / all as f64);
+        rows += &format!(
+            "| {chip} | {kernels} | {deleted} | {found} | {raw:.1}% | {share:.1}% | {waits:?} | {idle_states:?} |\n"
+        );
+        // The share is too small a sample for a rate.
+        if runs_all() && (share < 97.0 || kernels < 400) {
+            results.fault(
+                format!("{chip}: too few"),
+                format!("{share:.1}% found in {kernels} kernels"),
+            );
+        }
+    }
+    for chip in Chip::each(if runs_all() { RELATIVES } else { "" }) {
+        for (level, themes) in builds(&mut seeded(chip)) {
+            is_clean(
+                &compile(chip, level, &themes),
+                &mut Tally::default(),
+                &mut results,
+            );
+        }
+    }
+    println!("{rows}");
+    for (heading, counts) in [
+        ("Not found", &results.misses),
+        ("Added by llc to mended code", &results.additions),
+    ] {
+        println!("{heading}:");
+        counts
+            .iter()
+            .for_each(|(reason, count)| println!("{count:>6}  {reason}"));
+    }
+    for (heading, (count, example)) in &results.faults {
+        println!("{heading}, {count} times, as in {example}");
+    }
+    assert_eq!(results.faults.len(), 0, "kinds of fault");
+}

@@ -1,0 +1,6 @@
+//! `asmcaps verify`.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod compiled;
