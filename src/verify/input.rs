@@ -6,6 +6,7 @@ use crate::amdgpu::object::is_code_object;
 use crate::error::{Error, Result};
 use crate::probe::Probe;
 use crate::target::Lang;
+use crate::text::binary::Binary;
 use std::path::{Path, PathBuf};
 
 /// The most that is held in memory for one code object.
@@ -14,6 +15,7 @@ const MAX_BYTES: u64 = 1 << 30;
 /// Source text or an AMD code object, linked or not. Its bytes tell which.
 pub struct Input {
     pub(super) name: String,
+    /// Which of the code objects in a library or a bundle it is.
     pub(super) member: Option<String>,
     pub(super) bytes: Vec<u8>,
     path: Option<PathBuf>,
@@ -48,12 +50,6 @@ impl Input {
         Self { lang, ..self }
     }
 
-    /// Says which of the code objects in a library or a bundle this is.
-    pub fn member(self, member: impl Into<String>) -> Self {
-        let member = Some(member.into());
-        Self { member, ..self }
-    }
-
     /// Whether it is a code object, which needs no target.
     pub fn is_code_object(&self) -> bool {
         is_code_object(&self.bytes)
@@ -65,14 +61,15 @@ impl Input {
     }
 
     pub(super) fn fault(&self, why: impl std::fmt::Display) -> Error {
-        let member = self.member.as_ref().map(|member| format!(" ({member})"));
-        let member = member.unwrap_or_default();
-        Error::NoVerdict(format!("{}{member}: {why}", self.name))
+        let name = self.member.as_ref().unwrap_or(&self.name);
+        Error::NoVerdict(format!("{name}: {why}"))
     }
 
     pub(super) fn source(&self) -> Result<Source> {
-        if self.bytes.starts_with(b"\x7fELF") {
-            return Err(self.fault("it is an ELF file, but no AMD code object"));
+        if let Some(kind) = Binary::of(&self.bytes) {
+            return Err(self.fault(format!(
+                "it is {kind}, and not source or an AMD code object"
+            )));
         }
         let ending = Path::new(&self.name).extension().unwrap_or_default();
         if ending == "j2" || ending == "jinja" {

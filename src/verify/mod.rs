@@ -5,6 +5,8 @@ mod document;
 mod inline;
 mod input;
 mod marks;
+#[cfg(feature = "inspect")]
+mod members;
 pub(crate) mod mend;
 pub(crate) mod program;
 mod reading;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub struct Verification {
     /// The input's name.
     pub input: String,
-    /// Which code object it is, if the input holds several.
+    /// For a code object in a program, library or bundle, its place: `libk.a(gemm.o)`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
     /// The config's name.

@@ -47,11 +47,7 @@ fn likeness(place: &Option<Place>) -> Option<String> {
 
 impl Findings {
     pub fn add(&mut self, verification: Verification) {
-        let (input, target) = (&verification.input, &verification.target);
-        let input = match &verification.object {
-            Some(object) => format!("{input} ({object})"),
-            None => input.clone(),
-        };
+        let input = verification.object.unwrap_or(verification.input);
         let (found, number) = (verification.findings.len(), self.summaries.len());
         let (total, verdict) = match (found, verification.lost.is_empty()) {
             (0, true) => (0, "clean".into()),
@@ -60,7 +56,7 @@ impl Findings {
             _ => (2, counted(found, "finding") + ", and could not tell all"),
         };
         self.totals[total] += 1;
-        let context = (number, &*input, &**target);
+        let context = (number, &*input, &*verification.target);
         for finding in verification.findings {
             let setting = (finding.setting.as_ref())
                 .map(|it| (it.position.as_ref()).map_or(it.key.into(), Position::to_string));

@@ -21,7 +21,7 @@ const MAX_PIPED_BYTES: u64 = 1 << 30;
   asmcaps verify kernel.hip --target gfx942 --fix
   asmcaps verify kernels/*.co --format json")]
 pub struct Verify {
-    /// Assembly, HIP, objects or code objects; - or none is standard input
+    /// Assembly, HIP, code objects, or programs and libraries that hold them; - or none is standard input
     files: Vec<PathBuf>,
     /// Verify this text; each use adds a line
     #[arg(short = 'e', long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -88,7 +88,7 @@ impl Verify {
         self.show(report)
     }
 
-    /// Each input's file, if it has one, and a way to read it.
+    /// Each input's file. `None` stands for the text.
     fn inputs(&self) -> Result<Vec<Option<&Path>>> {
         let files = IndexSet::<&Path>::from_iter(self.files.iter().map(PathBuf::as_path));
         let text = (!self.text.is_empty()).then_some(None);
@@ -104,7 +104,7 @@ impl Verify {
     }
 
     fn read(&self, file: Option<&Path>) -> Result<Input> {
-        let input = match file {
+        Ok(match file {
             None => Input::from_bytes("<text>", self.text.join("\n") + "\n"),
             Some(file) if file == "-" => {
                 let (mut bytes, path) = (Vec::new(), "<stdin>".into());
@@ -115,8 +115,11 @@ impl Verify {
                 Input::from_bytes("<stdin>", bytes)
             }
             Some(file) => Input::from_file(file)?,
-        };
-        Ok(self.lang.into_iter().fold(input, Input::lang))
+        })
+    }
+
+    fn in_language(&self, input: Input) -> Input {
+        self.lang.into_iter().fold(input, Input::lang)
     }
 
     fn verify(&self, verifier: &Verifier, prober: &Prober, report: &mut Report) -> Result<()> {
@@ -142,16 +145,22 @@ impl Verify {
         };
         let (mut batch, mut bytes) = (Vec::new(), 0);
         for file in self.inputs()? {
-            match self.read(file) {
-                Ok(input) => {
-                    bytes += input.size();
-                    batch.push(input);
+            let named = file.filter(|file| *file != "-");
+            let piped = named.is_none().then(|| self.read(file));
+            let asked = given.as_deref().unwrap_or_default();
+            let opened = named.into_iter().flat_map(|it| verifier.open(it, asked));
+            for input in piped.into_iter().chain(opened) {
+                match input {
+                    Ok(input) => {
+                        bytes += input.size();
+                        batch.push(self.in_language(input));
+                    }
+                    Err(error) => report.add(Err(error)),
                 }
-                Err(error) => report.add(Err(error)),
-            }
-            if bytes >= BATCH_BYTES {
-                bytes = 0;
-                flush(&mut batch, report)?;
+                if bytes >= BATCH_BYTES {
+                    bytes = 0;
+                    flush(&mut batch, report)?;
+                }
             }
         }
         flush(&mut batch, report)
@@ -170,7 +179,7 @@ impl Verify {
         let configs = configs.transpose()?.unwrap_or_default();
         for file in inputs {
             let written = self.read(file).and_then(|input| {
-                let mended = verifier.mend(&input, &configs)?;
+                let mended = verifier.mend(&self.in_language(input), &configs)?;
                 match elsewhere {
                     None => mended.save()?,
                     Some(file) if file == "-" => {}
