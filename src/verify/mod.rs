@@ -18,6 +18,7 @@ pub use mend::Mended;
 pub use report::{Change, Finding, Lost, Place, Position, Setting, Verification};
 
 use crate::amdgpu::analysis::{self, EntryKind};
+use crate::amdgpu::descriptor;
 use crate::amdgpu::object::Object;
 use crate::engine::{Prober, Session};
 use crate::error::{Error, Result};
@@ -73,7 +74,7 @@ impl<'a> Verifier<'a> {
 
     /// The name of each rule, with a sentence about it.
     pub fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-        let rules = analysis::rules().into_iter();
+        let rules = analysis::rules().into_iter().chain(descriptor::rules());
         rules.map(|rule| (rule.name, rule.summary))
     }
 

@@ -321,8 +321,9 @@ impl<'a> Program<'a> {
         };
         for finding in &mut verification.findings {
             (finding.effect.iter_mut().chain(&mut finding.cause)).for_each(locate);
-            if let Some((setting, kernel)) = finding.setting.as_mut().zip(finding.kernel.as_ref()) {
-                let field = finder.field(kernel, setting.key);
+            for setting in &mut finding.settings {
+                let field =
+                    finder.field(finding.kernel.as_deref().unwrap_or_default(), setting.key);
                 setting.position = field.map(|(document, field)| document.position(field.span));
             }
         }

@@ -1,7 +1,9 @@
 //! From a code object to the instructions that the analysis takes, and back to findings.
 
-use super::report::{Finding, Lost, Place, Verification};
-use crate::amdgpu::analysis::{self, Code, Entry, EntryKind, Fault, Line};
+use super::report::{Finding, Lost, Place, Setting, Verification};
+use crate::amdgpu::analysis::program::Program;
+use crate::amdgpu::analysis::{Analysis, Code, Entry, EntryKind, Fault, Line};
+use crate::amdgpu::descriptor;
 use crate::amdgpu::object::{Object, Section, SymbolKind};
 use crate::engine::Session;
 use crate::error::{Error, Result};
@@ -205,7 +207,7 @@ fn other_entries<'a>(object: &'a Object, lines: &[Line], fragment: EntryKind) ->
     functions.chain(fragments).filter_map(entry).collect()
 }
 
-/// The findings, by address. The caller names the input and the target.
+/// Its findings have no positions. The caller names the input and the target.
 pub(super) fn analyse(
     object: &Object,
     readings: &[Reading],
@@ -243,10 +245,38 @@ pub(super) fn analyse(
             effect: place(fault.effect),
             cause: place(fault.cause),
             insert: fault.remedy,
-            setting: None,
+            settings: Vec::new(),
             unmended: None,
         };
-        let analysis = analysis::analyse(&code, allowed);
+        let (analysis, of_descriptors) = match Program::new(&code) {
+            Ok(program) => (
+                program.analyse(allowed),
+                descriptor::check(object, &program, allowed),
+            ),
+            Err(lost) => (
+                Analysis {
+                    faults: Vec::new(),
+                    lost: vec![lost],
+                },
+                Vec::new(),
+            ),
+        };
+        let setting = |descriptor::Setting { key, value }| Setting {
+            key,
+            value,
+            position: None,
+        };
+        (verification.findings).extend(of_descriptors.into_iter().map(|found| {
+            Finding {
+                settings: found
+                    .setting
+                    .into_iter()
+                    .chain(found.also)
+                    .map(setting)
+                    .collect(),
+                ..finding(found.fault)
+            }
+        }));
         (verification.findings).extend(analysis.faults.into_iter().map(finding));
         (verification.lost).extend(analysis.lost.into_iter().map(|lost| Lost {
             message: lost.why,

@@ -57,9 +57,9 @@ pub struct Finding {
     pub cause: Option<Place>,
     /// The instructions to insert just before the effect. They count on those of earlier findings.
     pub insert: Vec<String>,
-    /// The field of the descriptor or the metadata that is at fault.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub setting: Option<Setting>,
+    /// The field of the descriptor or the metadata that is at fault, and any that must change with it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<Setting>,
     /// After mending, why this was left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmended: Option<String>,

@@ -58,7 +58,7 @@ impl Findings {
         self.totals[total] += 1;
         let context = (number, &*input, &*verification.target);
         for finding in verification.findings {
-            let setting = (finding.setting.as_ref())
+            let setting = (finding.settings.first())
                 .map(|it| (it.position.as_ref()).map_or(it.key.into(), Position::to_string));
             let places = [likeness(&finding.effect), likeness(&finding.cause), setting];
             let (key, kernel) = ((finding.rule, places), finding.kernel.clone());
@@ -179,7 +179,7 @@ fn changed(changes: &[Change]) -> String {
 }
 
 fn has_source(finding: &Finding) -> bool {
-    let set = finding.setting.as_ref().map(|setting| &setting.position);
+    let set = finding.settings.first().map(|setting| &setting.position);
     let effect = finding.effect.as_ref().map(|effect| &effect.position);
     set.into_iter().chain(effect).any(Option::is_some)
 }
@@ -248,7 +248,7 @@ impl<'a> Sketch<'a> {
         scope.push(format!("on {}", some_of(&targets)));
         let mut scope = scope.join(", ");
         if repeats.count > targets.len() {
-            scope += &format!("; {} like it", repeats.count - 1);
+            scope += &format!("; {} more like it", repeats.count - 1);
             let kernels = repeats.kernels.iter().filter(|it| it.1.is_some()).count();
             if kernels > targets.len() {
                 scope += &format!(", in {kernels} kernels in all");
@@ -265,7 +265,7 @@ fn finding_group(repeats: &Repeats<Finding>) -> Group<'_> {
     sketch.add(&finding.effect, AnnotationKind::Primary, "effect");
     sketch.add(&finding.cause, AnnotationKind::Context, "cause");
     let mut help = Vec::new();
-    if let Some(setting) = &finding.setting {
+    for setting in &finding.settings {
         let kind = match sketch.marks.is_empty() {
             true => AnnotationKind::Primary,
             false => AnnotationKind::Context,

@@ -19,7 +19,7 @@ const MAX_PIPED_BYTES: u64 = 1 << 30;
 #[command(after_help = "Examples:
   asmcaps verify kernel.s --target gfx942
   asmcaps verify kernel.hip --target gfx942 --fix
-  asmcaps verify kernels/*.co --format json")]
+  asmcaps verify -e 'ds_read_b32 v1, v0' -e 'v_mov_b32 v2, v1' --target gfx942 --format json")]
 pub struct Verify {
     /// Assembly, HIP, code objects, or programs and libraries that hold them; - or none is standard input
     files: Vec<PathBuf>,

@@ -12,7 +12,11 @@ use crate::engine::Session;
 use crate::error::{Error, Result};
 use distances::Reference;
 use plan::{Limits, Plan};
+use std::collections::HashSet;
 use std::sync::Arc;
+
+/// One mends nearly all. It may shift padding, or raise a count that the metadata repeats.
+const MAX_ROUNDS: usize = 8;
 
 /// A source with its faults mended, as far as they can be. It comes from
 /// [`Verifier::mend`](super::Verifier::mend).
@@ -116,7 +120,7 @@ pub(super) fn for_all(
     Ok(Mended::new(source, verifications))
 }
 
-/// A round is kept only if it leaves fewer findings, and moves no branch's target.
+/// A round is kept only if it leaves fewer findings of some rule, and moves no branch's target.
 fn settle(
     mut program: Program,
     allowed: &[&str],
@@ -127,6 +131,7 @@ fn settle(
         mends_includes,
         ..Limits::default()
     };
+    let mut rounds = 0;
     let why = loop {
         let Some(source) = attempt(&program, &mut verification, &limits)? else {
             break "its place in the source cannot be told".into();
@@ -150,8 +155,14 @@ fn settle(
             continue;
         }
         let left = next.verify(allowed)?;
-        let is_better = left.findings.len() < verification.findings.len();
-        if is_better && left.lost.len() <= verification.lost.len() {
+        let count =
+            |it: &Verification, rule| it.findings.iter().filter(|it| it.rule == rule).count();
+        let rules = HashSet::<_>::from_iter(verification.findings.iter().map(|it| it.rule));
+        let is_better = rules
+            .into_iter()
+            .any(|rule| count(&left, rule) < count(&verification, rule));
+        if is_better && left.lost.len() <= verification.lost.len() && rounds < MAX_ROUNDS {
+            rounds += 1;
             // The addresses have changed.
             limits.fixed.clear();
             (program, verification) = (next, left);

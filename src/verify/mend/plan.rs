@@ -80,8 +80,18 @@ impl<'a> Plan<'a> {
 
     /// The error says why a finding cannot be mended.
     pub(super) fn add(&mut self, finding: &Finding) -> Result<(), String> {
-        if let Some(setting) = &finding.setting {
-            return self.set(finding, setting);
+        if !finding.settings.is_empty() {
+            let values = finding.settings.iter().map(|it| self.value(finding, it));
+            // All of them or none.
+            for new in values.collect::<Result<Vec<_>, _>>()? {
+                let (key, value) = (
+                    (new.document.name.clone(), new.range.start, new.key),
+                    new.value,
+                );
+                let known = self.values.entry(key).or_insert(new);
+                known.value = known.value.max(value);
+            }
+            return Ok(());
         }
         let effect = finding.effect.as_ref();
         let effect = effect.filter(|_| !finding.insert.is_empty());
@@ -187,9 +197,9 @@ impl<'a> Plan<'a> {
         })
     }
 
-    fn set(&mut self, finding: &Finding, setting: &Setting) -> Result<(), String> {
+    fn value(&self, finding: &Finding, setting: &Setting) -> Result<NewValue, String> {
         let (key, kernel) = (setting.key, finding.kernel.as_deref().unwrap_or_default());
-        let value = setting.value.ok_or("no other number mends it")?;
+        let value = setting.value.ok_or("no number is sure to mend it")?;
         let (document, field) = (self.finder.field(kernel, key))
             .ok_or_else(|| format!("the source does not spell out `{key}` for this kernel"))?;
         self.ensure_editable(&document)?;
@@ -202,16 +212,13 @@ impl<'a> Plan<'a> {
                 end..end
             }
         };
-        let new = self.values.entry((document.name.clone(), range.start, key));
-        let new = new.or_insert(NewValue {
+        Ok(NewValue {
             document,
             range,
             key,
             value,
             rule: finding.rule,
-        });
-        new.value = new.value.max(value);
-        Ok(())
+        })
     }
 
     /// The mended source, unless there is nothing to do.
