@@ -27,11 +27,21 @@ pub struct Device {
     pub(super) chip: Arc<Target>,
     /// For each of `ID_AXES`, whether it is on, if the name says.
     pub(super) features: Features,
+    /// If its name is more likely a slip than a new chip, the complaint about it.
+    pub(super) slip: Option<String>,
 }
 
 pub(super) type Features = [Option<bool>; ID_AXES.len()];
 
 impl Device {
+    pub(super) fn new(chip: Arc<Target>, features: Features) -> Self {
+        Self {
+            chip,
+            features,
+            slip: None,
+        }
+    }
+
     /// Its chip. An NVIDIA chip is the plain target: `sm_90` for an H100.
     pub fn chip(&self) -> &Target {
         &self.chip
@@ -91,7 +101,16 @@ impl Targets {
                     _ => &target.name,
                 };
                 let chip = self.by_name(plain).unwrap_or(Arc::new(target.clone()));
-                let device = Device { chip, features };
+                let is_later = |other: &Target| {
+                    other.family == chip.family
+                        && !other.is_generic()
+                        && other.sort_key() > chip.sort_key()
+                };
+                let is_slip = !chip.listed && self.iter().any(is_later);
+                let device = Device {
+                    slip: is_slip.then(|| self.unknown(&chip.name).to_string()),
+                    ..Device::new(chip, features)
+                };
                 if !target.is_generic() && !devices.contains(&device) {
                     devices.push(device);
                 }
@@ -113,10 +132,7 @@ impl Targets {
             let is_plain = Sm::of(target).is_none_or(|sm| sm.reach == Reach::Plain);
             is_plain && !target.is_generic() && !is_renamed(target)
         });
-        let device = |chip: &Arc<Target>| Device {
-            chip: chip.clone(),
-            features: Features::default(),
-        };
+        let device = |chip: &Arc<Target>| Device::new(chip.clone(), Features::default());
         chips.map(device).collect()
     }
 

@@ -39,7 +39,7 @@ impl Dispatch {
             if chip.family != Family::Amdgpu && features != Features::default() {
                 return None;
             }
-            let choice = Device { chip, features }.select(configs.iter().copied());
+            let choice = Device::new(chip, features).select(configs.iter().copied());
             let choice = choice.ok()??;
             Some((i32::try_from(numbers[choice.index]).ok()?, choice.is_ptx))
         };

@@ -81,7 +81,7 @@ impl Device {
     }
 
     /// The best of the builds that it surely runs; of equals, the first. It is an error if there is
-    /// none such, and one that it might run.
+    /// none such, and either it might run one or its name looks like a slip.
     pub fn select<'a>(
         &self,
         builds: impl IntoIterator<Item = &'a Config>,
@@ -95,6 +95,11 @@ impl Device {
                 Fit::Unknown(why) if !doubts.contains(&why) => doubts.push(why),
                 _ => {}
             }
+        }
+        if let Some(slip) = self.slip.as_ref().filter(|_| best.is_none()) {
+            doubts.push(format!(
+                "nothing is surely built for it, but it is an {slip}"
+            ));
         }
         match best {
             None if !doubts.is_empty() => Err(Error::NoVerdict(doubts.join("; "))),

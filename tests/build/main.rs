@@ -3,4 +3,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod arch_flags;
 mod consumers;
+mod dispatch;

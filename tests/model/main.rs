@@ -4,6 +4,7 @@
 mod common;
 
 mod cmake_variables;
+mod compatibility;
 mod facts;
 mod files;
 mod released;

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod archs;
 mod expressions;
 mod isa;
 mod names;

@@ -1,12 +1,17 @@
 //! The C header, in the device passes of HIP and CUDA.
 
 use super::shell;
-use crate::common::{Ran, Sandbox, cuda13, repo};
+use crate::common::{Ran, Sandbox, cuda13};
 
 /// Preprocesses `caps.h` in a device pass, and prints `tokens`.
 fn device_pass(sandbox: &Sandbox, compiler: &str, tokens: &str) -> Ran {
-    sandbox.write("k", format!("#include \"caps.h\"\n{tokens}\n"));
-    shell(sandbox, &format!("{compiler} -E -P k"))
+    sandbox.write(
+        "k",
+        format!("#include \"caps.h\"\nAFTER_THE_HEADER\n{tokens}\n"),
+    );
+    let mut ran = shell(sandbox, &format!("{compiler} -E -P k"));
+    ran.stdout = ran.stdout.split("AFTER_THE_HEADER").last().unwrap().into();
+    ran
 }
 
 #[test]
@@ -148,36 +153,48 @@ fn a_header_that_the_probed_clang_rejects_is_not_written() {
 }
 
 #[test]
-#[ignore = "needs clang-22, clang-tools-22 and lld-22"]
-fn the_example_compiles_for_several_architectures_in_one_command() {
+#[ignore = "needs clang-22"]
+fn a_pass_can_test_for_its_generation() {
     let sandbox = Sandbox::sharing();
-    let read =
-        |name: &str| std::fs::read_to_string(repo("examples/hip-header").join(name)).unwrap();
-    sandbox.write("dot.hip", read("dot.hip"));
-    let readme = read("README.md").replace("\\\n", "");
-    let command = |start: &str| readme.lines().find(|line| line.starts_with(start)).unwrap();
+    let targets = "gfx942,gfx1151,gfx12-generic";
     sandbox
-        .run(&command("asmcaps ")["asmcaps ".len()..])
+        .run(&format!(
+            "gen --emit c --toolchain clang-22 -t {targets} --only hip.kernel -o caps.h"
+        ))
         .exits(0);
-    shell(
-        &sandbox,
-        &format!("{} -Wall -Werror -save-temps", command("clang-22 ")),
-    )
-    .exits(0);
-    assert!(sandbox.path("dot.o").exists());
-    for (target, instruction) in [
-        ("gfx900", None),
-        ("gfx942", Some("v_dot4c_i32_i8")),
-        ("gfx1030", Some("v_dot4c_i32_i8")),
-        ("gfx1100", Some("neg_lo:[1,1,0]")),
-        ("gfx12-generic", Some("neg_lo:[1,1,0]")),
-    ] {
-        let assembly = sandbox.read(&format!("dot-hip-amdgcn-amd-amdhsa-{target}.s"));
-        let dot = assembly.lines().find(|line| line.contains("v_dot4"));
-        assert_eq!(
-            dot.map(|line| line.contains(instruction.unwrap())),
-            instruction.map(|_| true),
-            "{target}: {dot:?}"
+    let pass = |target: &str, tokens: &str| {
+        let compiler = format!(
+            "clang-22 -x hip --cuda-device-only -nogpuinc -nogpulib -DASMCAPS_WAVE_SIZE=32 --offload-arch={target}"
         );
+        device_pass(&sandbox, &compiler, tokens).exits(0).stdout
+    };
+    let tests = "ASMCAPS_IS(CDNA3) ASMCAPS_IS(RDNA3_5) ASMCAPS_IS(RDNA4) ASMCAPS_IS(RDNA3) ASMCAPS_IS(HOPPER)";
+    for (target, expected) in targets
+        .split(',')
+        .zip(["1 0 0 0 0", "0 1 0 0 0", "0 0 1 0 0"])
+    {
+        assert_eq!(pass(target, tests).trim(), expected);
+    }
+    device_pass(&sandbox, "clang-22 -x c", "#if ASMCAPS_IS(CDNA33)\n#endif").exits(1);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_header_stays_usable_where_there_is_no_host_code() {
+    let sandbox = Sandbox::sharing();
+    sandbox
+        .run("gen --emit c --toolchain clang-22 -t gfx942 --only dpp.row_bcast -o caps.h")
+        .exits(0);
+    sandbox.write(
+        "k",
+        "#include \"caps.h\"\n#if !ASMCAPS_HAS(DPP_ROW_BCAST)\n#error\n#endif\n",
+    );
+    for language in ["assembler-with-cpp", "cl", "c", "c++"] {
+        let target = "--target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib";
+        shell(
+            &sandbox,
+            &format!("clang-22 {target} -Wall -Werror -x {language} -c k"),
+        )
+        .exits(0);
     }
 }

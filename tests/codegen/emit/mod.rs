@@ -2,6 +2,7 @@
 
 mod device_passes;
 mod forms;
+mod selectors;
 
 use crate::common::{Ran, Sandbox};
 use std::process::Command;
