@@ -11,7 +11,7 @@ pub(crate) fn look_up() -> String {
         r#"        type Tables = (&'static [(&'static str, [i32; {count}])], &'static [(u32, u32, usize, bool)]);
         fn look_up((chips, spans): Tables, device: &str) -> Option<(usize, bool)> {{
             const ENDINGS: [&str; {count}] = {endings:?};
-            let digits = device.strip_prefix("sm_").map(|rest| rest.strip_suffix(|c| c == 'a' || c == 'f').unwrap_or(rest));
+            let digits = device.strip_prefix("sm_").map(|rest| rest.strip_suffix(['a', 'f']).unwrap_or(rest));
             if let Some(digits) = digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_digit())) {{
                 let version = digits.parse::<u32>().ok()?;
                 let span = spans.iter().find(|span| (span.0..=span.1).contains(&version))?;
@@ -21,7 +21,7 @@ pub(crate) fn look_up() -> String {
             let (chip, ending) = device.split_at(device.find(':').unwrap_or(device.len()));
             let column = ENDINGS.iter().position(|known| *known == ending)?;
             let config = chips.iter().find(|row| row.0 == chip)?.1[column];
-            ::core::convert::TryFrom::try_from(config).ok().map(|config| (config, false))
+            if config < 0 {{ None }} else {{ Some((config as usize, false)) }}
         }}
 "#
     )

@@ -169,11 +169,14 @@ impl Config {
         letters.chars().filter_map(sibling).collect()
     }
 
-    /// The config of a listed target that has the flags which were set on this one, if it can.
+    /// The config of another target that has the flags which were set on this one, if it can. Only
+    /// a chip that no file lists can have relatives that none does.
     pub(crate) fn moved_to(&self, targets: &Targets, name: &str) -> Option<Self> {
+        let target = targets.by_name(name);
+        let target = target.filter(|target| target.listed || !self.target.listed)?;
         let defaults = Self {
             code: self.code,
-            ..Self::new(targets.listed.get(name)?.clone(), Origin::Pattern)
+            ..Self::new(target, Origin::Pattern)
         };
         let mut set =
             (self.flags.iter()).filter(|(axis, value)| self.target.axes[*axis][0] != **value);

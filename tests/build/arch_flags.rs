@@ -146,7 +146,7 @@ fn cmake_builds_exactly_those_cuda_targets() {
             &format!("cmake -S. -Bout \"-DCMAKE_CUDA_ARCHITECTURES={archs}\""),
         )
     };
-    configure("80").exits(1).says("must be one of");
+    configure("80").exits(1).says("is not one of");
     shell(&sandbox, "rm -r out").exits(0);
     configure("80;90;100-real;103-virtual")
         .exits(0)

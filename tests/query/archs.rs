@@ -159,6 +159,7 @@ fn amd_lists_keep_their_features_and_an_empty_one_cannot_pass_for_none_given() {
     archs("dpp.row_bcast -t gfx942 --as nvcc")
         .exits(2)
         .says("no target");
+    archs("true -t 'gfx941*'").exits(2).says("dropped gfx941");
     archs("dpp.row_bcast -t sm_90 --where-it-applies").exits(1);
     archs("dpp.row_bcas -t gfx942")
         .exits(2)

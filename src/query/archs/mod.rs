@@ -141,6 +141,12 @@ impl Oracle {
                 Outcome::Dropped(why) => notes.push(format!("dropped {config}: {why}")),
             }
         }
+        if kept.is_empty() && failed.is_empty() && !asked.is_empty() && !query.drops_unknown {
+            return Err(Error::NoVerdict(format!(
+                "no target is left to ask about: {}",
+                notes.join("; ")
+            )));
+        }
         if query.form != ArchForm::Names {
             // A list of architectures has no place for a flag such as the wave size.
             kept.retain(|config| {
@@ -159,7 +165,7 @@ impl Oracle {
         }
         notes.extend(self.overreach(&resolved, &kept));
         let words = query.form.words(&kept, &mut notes)?;
-        if kept.is_empty() && !asked.is_empty() {
+        if kept.is_empty() && !failed.is_empty() {
             notes.push(format!(
                 "`{}` holds on no target of the list",
                 query.expression
