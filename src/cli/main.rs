@@ -12,6 +12,7 @@ mod explain;
 mod generate;
 mod inspect;
 mod isa;
+mod kernels;
 mod lint;
 mod options;
 mod output;

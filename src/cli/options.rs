@@ -62,7 +62,7 @@ impl TargetOptions {
         prober.configs(&self.required_list()?, &self.flags(Sweep::Defaults)?)
     }
 
-    fn required_list(&self) -> Result<String> {
+    pub fn required_list(&self) -> Result<String> {
         let advice = "give --target (gfx942, mi300x, sm_90a, native, all, ...) or set GPU_TARGETS";
         self.list()
             .ok_or_else(|| Error::Invalid(format!("no target: {advice}")))

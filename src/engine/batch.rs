@@ -146,11 +146,20 @@ impl Batcher<'_> {
         output: Output,
     ) -> Result<(), ConfigFault> {
         let lang = self.job.lang;
+        // A kernel that only holds a snippet is ours, and not the user's.
+        let is_ours = |name: &String| joined.parts.iter().any(|it| it.symbols.contains(name));
+        let mut kernels = output.kernels;
+        (kernels.iter_mut()).for_each(|all| all.retain(|kernel| !is_ours(&kernel.name)));
+        let are_none = kernels.as_ref().is_some_and(Vec::is_empty);
+        if self.job.measures && batch.len() > 1 && !are_none {
+            return self.divide(batch);
+        }
         let texts = syntax_of(lang).split(&output.text, joined).into_iter();
         let mut shares: Vec<Output> = texts
             .map(|text| Output {
                 text,
                 confirmed: output.confirmed,
+                kernels: kernels.clone(),
                 reads: output.reads.clone(),
                 ..Output::default()
             })

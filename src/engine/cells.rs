@@ -260,6 +260,7 @@ fn accepted(probe: &Probe, variant: usize, search: &Search, is_alias: bool) -> C
         variant: probe.variants()[variant].name.clone(),
         warnings: verdict.warnings.clone(),
         confirmed: verdict.confirmed,
+        kernels: verdict.kernels.clone(),
         text,
         encoding,
         ..Cell::default()

@@ -189,13 +189,13 @@ impl Session<'_> {
                 || self.doubts.need_listing()
         };
         let wants_text = questions.iter().any(|(_, question)| needs_text(question));
+        let reviews = questions.iter().any(|(_, it)| it.probe.is_check);
         let job = Job {
             probe_args: setting.args,
             libraries: &setting.libraries,
             folder: setting.folder,
-            reviews: questions
-                .iter()
-                .any(|(_, question)| question.probe.is_check),
+            reviews,
+            measures: reviews,
             ..self.job(if wants_text {
                 Want::Text
             } else {
@@ -304,6 +304,7 @@ impl Session<'_> {
         };
         if probe.is_check {
             (verdict.errors, verdict.warnings) = (output.misleading, output.warnings);
+            verdict.kernels = output.kernels;
         }
         verdict.errors.extend(self.doubts.in_listing(&output.text));
         if !verdict.errors.is_empty() {

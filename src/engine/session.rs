@@ -68,6 +68,7 @@ impl<'a> Session<'a> {
             lang: self.lang,
             want,
             reviews: false,
+            measures: false,
             options: &self.prober.options,
             tool: &self.tool,
             confirmer: self.confirmer.as_deref(),

@@ -1,7 +1,7 @@
 //! What one tool has said about snippets on one config, and its form in the cache.
 
 use super::basis::Basis;
-use crate::matrix::{Diagnostic, Status};
+use crate::matrix::{Diagnostic, Resources, Status};
 use crate::toolchain::ConfigFault;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -21,6 +21,8 @@ pub(crate) struct Verdict {
     pub confirmed: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<Vec<Resources>>,
     #[serde(default, skip_serializing_if = "Basis::is_empty")]
     pub basis: Basis,
 }

@@ -1,3 +1,4 @@
+use super::Resources;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -67,6 +68,10 @@ pub struct Cell {
     /// For output that a second tool can judge (PTX, SPIR-V): whether one was there to do so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub confirmed: Option<bool>,
+    /// For a file or text that was checked and accepted: what each of its kernels takes from the chip,
+    /// in the order of their names. It is absent if no binary was made that could tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernels: Option<Vec<Resources>>,
 }
 
 impl Cell {

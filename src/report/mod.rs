@@ -12,7 +12,9 @@ mod explain;
 mod lint;
 mod render;
 
-pub use diff::{Change, ChangeKind, Comparison, Diff, FailOn, Side};
+pub use diff::{Change, ChangeKind, Comparison, Diff, FailOn, KernelPair, Side};
 pub use explain::{Attempt, Explanation, Hint, Invocation, explain, hints};
 pub use lint::{Lint, lint};
+#[doc(hidden)]
+pub use render::kernel::kernel_name;
 pub use render::{Format, RenderOptions, render};

@@ -1,13 +1,30 @@
 //! A run of a tool together with the second opinion on its output.
 
 use super::{ConfigFault, Job, KINDS, Output, Run};
+use crate::target::Family;
 
 impl Job<'_> {
     /// One run of the tool, and of the confirmer if there is one.
     pub(crate) fn run(&self, input: &str) -> Run {
         match self.tool.backend.run(self, input) {
-            Run::Accepted(output) => self.confirmed(output),
+            Run::Accepted(mut output) => {
+                if self.config.target().family == Family::Amdgpu && output.kernels.is_none() {
+                    let object = std::mem::take(&mut output.object);
+                    output.measure(self, &object);
+                    output.object = object;
+                }
+                self.confirmed(output)
+            }
             other => other,
+        }
+    }
+
+    /// Records the kernels of an output whose text is about to be replaced by one with more code.
+    pub(super) fn measure_before_change(&self, output: &mut Output) {
+        if let Some(confirmer) = self.confirmer.filter(|_| self.measures)
+            && let Run::Accepted(second) = confirmer.backend.confirm(self, output)
+        {
+            output.kernels = second.kernels;
         }
     }
 
@@ -28,6 +45,7 @@ impl Job<'_> {
         let why = match second {
             Some((_, Run::Accepted(second))) => {
                 output.confirmed = Some(true);
+                output.kernels = output.kernels.or(second.kernels);
                 if !second.object.is_empty() {
                     output.object = second.object;
                 }

@@ -1,7 +1,7 @@
 //! What a tool is asked to do, and what can come of it.
 
 use super::Tool;
-use crate::matrix::Diagnostic;
+use crate::matrix::{Diagnostic, Resources};
 use crate::sys::{Ending, Finished};
 use crate::target::{Config, Lang};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,8 @@ pub(crate) struct Job<'a> {
     pub want: Want,
     /// Whether the input is a user's own code, so that [`Output::warnings`] and the like are wanted.
     pub reviews: bool,
+    /// Whether [`Output::kernels`] is wanted.
+    pub measures: bool,
     pub options: &'a ToolOptions,
     /// The tool that runs it.
     pub tool: &'a Tool,
@@ -187,6 +189,8 @@ pub(crate) struct Output {
     pub misleading: Vec<Diagnostic>,
     /// Why no loader would take it, although it is a whole kernel.
     pub unloadable: Vec<Diagnostic>,
+    /// What each kernel takes from the chip, if that was wanted and a binary was made.
+    pub kernels: Option<Vec<Resources>>,
     pub reads: Reads,
 }
 

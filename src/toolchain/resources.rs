@@ -1,8 +1,9 @@
 //! The resources of the kernels in what a tool has compiled.
 
 use super::nvidia::cubin::Cubin;
+use super::{Job, Output};
 use crate::amdgpu::{self, object::Object};
-use crate::matrix::Resources;
+use crate::matrix::{Diagnostic, Resources};
 use crate::target::{Family, Target};
 
 /// The kernels of an AMD code object or a cubin, in the order of their names, with their occupancy
@@ -25,4 +26,20 @@ pub(crate) fn read(object: &[u8], target: &Target) -> Result<Vec<Resources>, Str
         kernel.occupancy = kernel.occupancy_on(target, None, 0);
     }
     Ok(kernels)
+}
+
+impl Output {
+    /// Records the kernels of a binary, if the job wants them. The verdict does not depend on it.
+    pub(super) fn measure(&mut self, job: &Job, object: &[u8]) {
+        if !job.measures {
+            return;
+        }
+        match read(object, job.config.target()) {
+            Ok(kernels) => self.kernels = Some(kernels),
+            Err(why) => {
+                let why = format!("no resources are recorded: {why}");
+                self.warnings.push(Diagnostic::new(why));
+            }
+        }
+    }
 }

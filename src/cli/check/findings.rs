@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use asmcaps::matrix::{Diagnostic, Status};
 use asmcaps::plumbing::printable;
-use asmcaps::report::Hint;
+use asmcaps::report::{Hint, kernel_name};
 use asmcaps::{Catalogue, Config, Matrix, Probe, Prober, Row};
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
@@ -52,11 +52,8 @@ impl<'a> Findings<'a> {
     /// Each failing line in place, grouped by the targets that reject it, and then a summary.
     pub fn describe(&mut self, input: &Arc<Probe>) -> String {
         let rows = &self.matrix.configs;
-        let compares = rows.windows(2).any(|rows| rows[0].name == rows[1].name);
-        let label = |&index: &usize| match &rows[index] {
-            row if compares => format!("{} ({})", row.name, row.toolchain),
-            row => row.name.clone(),
-        };
+        let labels = labels(rows);
+        let label = |&index: &usize| labels[index].clone();
         let mut verdicts =
             [Kind::Warning, Kind::Misleading, Kind::Rejection].map(|kind| (kind, Vec::new()));
         let mut sayers: IndexMap<(Kind, &Diagnostic), Vec<usize>> = IndexMap::new();
@@ -112,6 +109,24 @@ impl<'a> Findings<'a> {
         text
     }
 
+    /// A table of its kernels for each target that accepts it.
+    pub fn kernels(&self, input: &Probe) -> String {
+        let rows = &self.matrix.configs;
+        let table = |(row, label): (&Row, String)| {
+            let cell = row.results.get(input.id())?;
+            let table = match cell.kernels.as_deref() {
+                None if cell.status != Status::Supported => return None,
+                None => "  no resources were recorded\n".into(),
+                Some([]) => "  no kernels\n".into(),
+                Some(all) => crate::kernels::table(
+                    all.iter().map(|it| (Some(it), kernel_name(it))).collect(),
+                ),
+            };
+            Some(printable(&format!("\n{} on {label}\n", input.id())) + &table)
+        };
+        rows.iter().zip(labels(rows)).filter_map(table).collect()
+    }
+
     /// They are found for one row of a group, and need not hold for the others.
     fn hints(
         &mut self,
@@ -150,6 +165,16 @@ impl<'a> Findings<'a> {
             });
         shown.collect()
     }
+}
+
+/// Each row's name, with its toolchain if several are compared.
+fn labels(rows: &[Row]) -> Vec<String> {
+    let compares = rows.windows(2).any(|rows| rows[0].name == rows[1].name);
+    let label = |row: &Row| match compares {
+        true => format!("{} ({})", row.name, row.toolchain),
+        false => row.name.clone(),
+    };
+    rows.iter().map(label).collect()
 }
 
 fn in_place(

@@ -17,7 +17,8 @@ const C_ENDINGS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "h", "hh", "hpp", 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   asmcaps check -e 'v_mov_b64 v[0:1], 0' --target gfx90a,gfx942
-  asmcaps check kernel.s -I include -D TILE=16 --target 'gfx11*'")]
+  asmcaps check kernel.s -I include -D TILE=16 --target 'gfx11*'
+  asmcaps check gemm.cu --target sm_80,sm_90a --resources -- -std=c++20")]
 pub struct Check {
     /// Files to check; - or none is standard input
     files: Vec<PathBuf>,
@@ -36,6 +37,9 @@ pub struct Check {
     /// Also record the canonical text and bytes
     #[arg(long)]
     encodings: bool,
+    /// Show each kernel's registers, spills, memory and occupancy. JSON and HTML always have them
+    #[arg(long)]
+    resources: bool,
     /// Do not try other flags, toolchains and targets to find where a failing line works
     #[arg(long)]
     no_hints: bool,
@@ -53,6 +57,10 @@ impl Check {
             .tools
             .prober(self.targets.database()?)?
             .encodings(self.encodings);
+        if self.resources && matches!(self.output.format(), Format::Markdown | Format::Csv) {
+            let why = "--resources needs the format table, json or html";
+            return Err(Error::Invalid(why.into()));
+        }
         let configs = self.targets.configs(&prober)?;
         let inputs = self.inputs(&configs)?;
         if self.save_output.is_some() && (inputs.len() > 1 || configs.len() > 1) {
@@ -84,7 +92,10 @@ impl Check {
             let color = self.output.render_options(true).color;
             let search = (!self.no_hints).then_some((&prober, &configs[..]));
             let mut findings = Findings::new(&matrix, color, search);
-            let described = inputs.iter().map(|input| findings.describe(input));
+            let described = inputs.iter().map(|input| {
+                let kernels = self.resources.then(|| findings.kernels(input));
+                findings.describe(input) + &kernels.unwrap_or_default()
+            });
             self.output.write(described.collect::<String>())?;
             matrix.notes.iter().for_each(output::note);
             for input in &inputs {

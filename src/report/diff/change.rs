@@ -1,7 +1,9 @@
 //! How two verdicts on one probe differ.
 
+use super::KernelPair;
 use crate::matrix::{Cell, Status};
 use serde::Serialize;
+use serde::ser::{SerializeMap, Serializer};
 
 /// The way in which a cell changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -22,10 +24,18 @@ pub enum ChangeKind {
     Forms,
     /// The same text gives different bytes.
     Encoding,
+    /// A kernel of a checked file spills more, or less.
+    Spills,
+    /// The chip holds more waves of a kernel at once, or fewer.
+    Occupancy,
+    /// A kernel takes another number of registers or barriers, or of bytes of scratch or shared memory.
+    Usage,
+    /// A kernel is on only one side.
+    Kernels,
 }
 
 /// One difference in one cell.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Change<'a> {
     /// What changed.
@@ -38,6 +48,27 @@ pub struct Change<'a> {
     pub before: &'a Cell,
     /// The cell on the second side.
     pub after: &'a Cell,
+    /// The kernel, if the change is in one.
+    pub kernel: Option<KernelPair<'a>>,
+}
+
+/// A change in a kernel has that kernel's two sides, in place of cells that list every kernel.
+impl Serialize for Change<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("kind", &self.kind)?;
+        map.serialize_entry("probe", self.probe)?;
+        map.serialize_entry("config", &self.config)?;
+        if let Some(kernel) = &self.kernel {
+            map.serialize_entry("kernel", &kernel.either().name)?;
+            map.serialize_entry("before", &kernel.before)?;
+            map.serialize_entry("after", &kernel.after)?;
+        } else {
+            map.serialize_entry("before", self.before)?;
+            map.serialize_entry("after", self.after)?;
+        }
+        map.end()
+    }
 }
 
 impl<'a> Change<'a> {
@@ -49,16 +80,21 @@ impl<'a> Change<'a> {
         after: &'a Cell,
         is_same_source: bool,
     ) -> Vec<Self> {
-        let mut changes = Vec::new();
-        let mut add = |kind| {
-            changes.push(Self {
-                kind,
-                probe,
-                config: config.into(),
-                before,
-                after,
-            })
+        let change = |kind, kernel| Self {
+            kind,
+            probe,
+            config: config.into(),
+            before,
+            after,
+            kernel,
         };
+        let mut changes = Vec::new();
+        if let (Some(old), Some(new)) = (&before.kernels, &after.kernels) {
+            for pair in KernelPair::all(old, new) {
+                changes.extend(pair.changes().into_iter().map(|it| change(it, Some(pair))));
+            }
+        }
+        let mut add = |kind| changes.push(change(kind, None));
         match (before.status, after.status) {
             (Status::Supported, Status::Unsupported) => add(ChangeKind::Lost),
             (Status::Unsupported, Status::Supported) => add(ChangeKind::Gained),
@@ -99,7 +135,7 @@ impl<'a> Change<'a> {
             ChangeKind::Meaning => before.status == Status::Supported,
             ChangeKind::Limit => after.value < before.value,
             ChangeKind::Forms => before.forms.iter().any(|form| !after.forms.contains(form)),
-            ChangeKind::Gained | ChangeKind::Variant | ChangeKind::Encoding => false,
+            _ => false,
         }
     }
 
@@ -131,6 +167,7 @@ impl<'a> Change<'a> {
             ChangeKind::Variant => arrow(|cell| cell.variant.as_deref().map(str::to_owned)),
             ChangeKind::Forms => arrow(|cell| Some(cell.forms.join(","))),
             ChangeKind::Encoding => arrow(|cell| cell.encoding.as_deref().map(str::to_owned)),
+            kind => (self.kernel).map_or(String::new(), |kernel| kernel.detail(kind)),
         }
     }
 }
@@ -145,6 +182,10 @@ impl ChangeKind {
             Self::Variant => "Changed variant",
             Self::Forms => "Changed forms",
             Self::Encoding => "Same text, different bytes",
+            Self::Spills => "Changed spills",
+            Self::Occupancy => "Changed occupancy",
+            Self::Usage => "Changed registers or memory",
+            Self::Kernels => "Kernels added or removed",
         }
     }
 }

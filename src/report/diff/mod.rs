@@ -2,16 +2,18 @@
 
 mod change;
 mod guard;
+mod kernels;
 mod pairing;
 mod report;
 mod sides;
 
 pub use change::{Change, ChangeKind};
 pub use guard::FailOn;
+pub use kernels::KernelPair;
 pub use sides::{Comparison, Side};
 
 use super::render::layout::{Reading, grouped, reason};
-use crate::matrix::{Matrix, Row, RowStatus};
+use crate::matrix::{Cell, Matrix, Row, RowStatus};
 use crate::query::ids_in;
 use pairing::Pair;
 use serde::Serialize;
@@ -40,6 +42,8 @@ pub struct Diff<'a> {
     compared: usize,
     /// The probes that have such a cell.
     compared_probes: BTreeSet<&'a str>,
+    /// Those among them whose source is not the same on both sides.
+    edited: BTreeSet<&'a str>,
     changes: Vec<Change<'a>>,
     gaps: Vec<Gap<'a>>,
 }
@@ -68,6 +72,7 @@ impl<'a> Diff<'a> {
             pairs: Vec::new(),
             compared: 0,
             compared_probes: BTreeSet::new(),
+            edited: BTreeSet::new(),
             changes: Vec::new(),
             gaps: Vec::new(),
         };
@@ -92,6 +97,24 @@ impl<'a> Diff<'a> {
         &self.changes
     }
 
+    /// Each cell of a checked file that was accepted afterwards, in a config that both sides could
+    /// probe: the config, the file, its cell before if it has one, and its cell after.
+    fn accepted_files(&self) -> impl Iterator<Item = (&str, &str, Option<&Cell>, &Cell)> {
+        let rows = (self.pairs.iter()).filter_map(|it| Some((&*it.name, it.before?, it.after?)));
+        let rows = rows.filter(|(_, old, _)| old.status == RowStatus::Ok);
+        rows.flat_map(move |(config, old, new)| {
+            let files = supported(new).filter(move |id| is_file(self.after, id));
+            files.map(move |id| {
+                (
+                    config,
+                    id,
+                    old.results.get(id).map(|it| &**it),
+                    &*new.results[id],
+                )
+            })
+        })
+    }
+
     fn compare(&mut self, config: &str, old: &'a Row, new: &'a Row) {
         let mut open = Vec::new();
         for id in ids_in([old, new]) {
@@ -102,15 +125,21 @@ impl<'a> Diff<'a> {
                 _ => None,
             };
             let answers = [old, new].map(|row| Reading::at(row, id));
+            let has_kernels = |row: &Row| row.results[id].kernels.is_some();
             let reason = match answers {
                 [_, Reading::Error] => failure("after", new.results[id].diagnostic.as_deref()),
                 [Reading::Error, _] => failure("before", old.results[id].diagnostic.as_deref()),
                 [Reading::Missing, _] => "not probed before".into(),
                 [_, Reading::Missing] => "not probed after".into(),
-                _ if is_same_probe == Some(false) => "the probe itself has changed".into(),
+                // An edit to one's own file is just what its kernels are watched for.
+                _ if is_same_probe == Some(false) && !(has_kernels(old) && has_kernels(new)) => {
+                    "the probe itself has changed".into()
+                }
                 _ => {
                     self.compared += 1;
                     self.compared_probes.insert(id);
+                    self.edited
+                        .extend((is_same_probe == Some(false)).then_some(id));
                     let is_same_source = is_same_probe == Some(true) && old.name == new.name;
                     let (before, after) = (&old.results[id], &new.results[id]);
                     let changes = Change::between(config, id, before, after, is_same_source);
@@ -155,6 +184,11 @@ impl<'a> Gap<'a> {
             at_risk: pair.before.into_iter().flat_map(supported).collect(),
         }
     }
+}
+
+/// Whether an id is that of a checked file or text, of which a matrix keeps no snippet.
+fn is_file(matrix: &Matrix, id: &str) -> bool {
+    (matrix.probes.get(id)).is_some_and(|probe| probe.snippets.is_empty() && !probe.hash.is_empty())
 }
 
 fn failure(side: &str, diagnostic: Option<&str>) -> String {

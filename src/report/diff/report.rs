@@ -1,10 +1,10 @@
 //! A diff in each format.
 
 use super::{ChangeKind, Diff};
-use crate::matrix::{Matrix, Row};
+use crate::matrix::{Matrix, Row, Status};
 use crate::report::render::layout::grouped;
 use crate::report::render::terminal::{Style, Terminal, widest_within};
-use crate::report::render::{Format, RenderOptions, layout};
+use crate::report::render::{Format, RenderOptions, html, layout};
 use crate::text::escape::{
     csv_record, markdown as text, markdown_code as code, markdown_list, markdown_table,
 };
@@ -24,7 +24,7 @@ impl Diff<'_> {
             Format::Json => self.json(),
             Format::Markdown => self.markdown(),
             Format::Csv => self.csv(),
-            Format::Html => crate::report::render(&self.side_by_side(), format, options),
+            Format::Html => html::render(&self.side_by_side(), &self.kernel_changes()),
         }
     }
 
@@ -43,6 +43,12 @@ impl Diff<'_> {
             let configs = (self.pairs.len() > 1).then(|| configs.join(", "));
             (kind, (probe, detail, configs.unwrap_or_default()))
         }))
+    }
+
+    fn kernel_changes(&self) -> Vec<String> {
+        let changes = self.changes.iter().filter(|change| change.kernel.is_some());
+        let line = |it: &super::Change| format!("{} on {}: {}", it.probe, it.config, it.detail());
+        changes.map(line).collect()
     }
 
     fn summary(&self) -> String {
@@ -85,6 +91,25 @@ impl Diff<'_> {
         };
         if has_bytes(self.before) != has_bytes(self.after) {
             notes.push("bytes were not compared, since one side has no encodings: save a matrix with --encodings".into());
+        }
+        let unmeasured = self.accepted_files().filter(|(.., before, after)| {
+            before.is_some_and(|before| {
+                before.status == Status::Supported
+                    && (before.kernels.is_none() || after.kernels.is_none())
+            })
+        });
+        let unmeasured = IndexSet::<_>::from_iter(unmeasured.map(|(_, id, ..)| id));
+        for (ids, lead) in [
+            (
+                Vec::from_iter(unmeasured),
+                "kernels were not compared, since a side recorded no resources",
+            ),
+            (
+                Vec::from_iter(self.edited.iter().copied()),
+                "the source is not the same on both sides",
+            ),
+        ] {
+            notes.extend((!ids.is_empty()).then(|| format!("{lead}: {}", some_of(&ids))));
         }
         notes
     }

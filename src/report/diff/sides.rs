@@ -1,5 +1,6 @@
 //! From what a user names to the two matrices that are compared.
 
+use super::is_file;
 use crate::engine::Prober;
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
@@ -7,6 +8,7 @@ use crate::probe::{Catalogue, Probe};
 use crate::query::ids_in;
 use crate::target::{Config, Flags, Origin, Targets};
 use std::path::Path;
+use std::sync::Arc;
 
 /// One side of a comparison.
 #[derive(Clone, Debug)]
@@ -18,6 +20,8 @@ pub enum Side {
     Target(Config),
     /// A toolchain, as for [`Prober::toolchain`].
     Toolchain(String),
+    /// One version of a source, to compare with another.
+    Source(Arc<Probe>),
     /// The prober's own toolchains.
     Current,
 }
@@ -25,7 +29,8 @@ pub enum Side {
 /// What a comparison covers.
 #[derive(Clone, Default)]
 pub struct Comparison {
-    /// The probes for a side that is not saved.
+    /// The probes for a side that is not saved. If they are all [sources](Probe::from_file), a saved
+    /// side is narrowed to them.
     pub catalogue: Catalogue,
     /// Whether to take a [census](Prober::census) in place of the catalogue.
     pub census: bool,
@@ -85,13 +90,65 @@ impl Side {
 }
 
 impl Comparison {
-    /// The matrix of each side, with encodings, ready for [`Diff::new`](super::Diff::new).
+    /// The matrix of each side, ready for [`Diff::new`](super::Diff::new). Probes have encodings.
     pub fn matrices(&self, prober: &Prober, sides: &[Side; 2]) -> Result<[Matrix; 2]> {
+        let sources = self.sources();
+        let matrices = self.answers(prober, sides, &sources)?;
+        // Left out in silence, it would be guarded by nothing.
+        let rows = || matrices.iter().flat_map(|matrix| &matrix.configs);
+        match sources
+            .iter()
+            .find(|it| !rows().any(|row| row.results.contains_key(it.id())))
+        {
+            Some(source) => {
+                rows().try_for_each(crate::matrix::Row::ensure_ok)?;
+                let notes = rows()
+                    .flat_map(|row| &row.notes)
+                    .chain(&matrices[1].notes)
+                    .take(1);
+                Err(Error::Invalid(format!(
+                    "{} is {}, which was checked on neither side for these targets{}",
+                    source.id(),
+                    source.lang,
+                    String::from_iter(notes.map(|note| format!(": {note}")))
+                )))
+            }
+            None => Ok(matrices),
+        }
+    }
+
+    /// The catalogue, if it is only sources.
+    fn sources(&self) -> Vec<Arc<Probe>> {
+        let own = (self.catalogue.is_selection()).then(|| self.catalogue.probes());
+        (own.filter(|own| own.iter().all(|probe| probe.is_check))).unwrap_or_default()
+    }
+
+    fn answers(
+        &self,
+        prober: &Prober,
+        sides: &[Side; 2],
+        sources: &[Arc<Probe>],
+    ) -> Result<[Matrix; 2]> {
+        let encoding = prober.clone().encodings(sources.is_empty());
         let [first, second] = sides.each_ref().map(|side| match side {
-            Side::Toolchain(spec) => prober.clone().toolchain(spec).encodings(true),
-            _ => prober.clone().encodings(true),
+            Side::Toolchain(spec) => encoding.clone().toolchain(spec),
+            _ => encoding.clone(),
         });
+        let configs = || second.configs(self.targets.as_deref().unwrap_or("current"), &self.flags);
         match sides {
+            [Side::Source(before), Side::Source(after)] => {
+                let (id, configs) = (format!("{} -> {}", before.id, after.id), configs()?);
+                let [before, after] = [before, after].map(|source| {
+                    let mut source = Probe::clone(source);
+                    source.id = id.as_str().into();
+                    prober.probe(&Catalogue::from_iter([Arc::new(source)]), &configs)
+                });
+                Ok([before?, after?])
+            }
+            [Side::Source(source), _] | [_, Side::Source(source)] => Err(Error::Invalid(format!(
+                "{} is a source, so the other side has to be one; to compare toolchains, give them first",
+                source.id
+            ))),
             [Side::Target(before), Side::Target(after)] => {
                 let configs = [before, after].map(std::slice::from_ref);
                 let [before, after] = self.ask_both([&first, &second], configs, &self.probes()?)?;
@@ -108,10 +165,10 @@ impl Comparison {
                 .ask_again(after, &first)
                 .map(|[saved, live]| [live, saved]),
             _ => {
-                let configs =
-                    second.configs(self.targets.as_deref().unwrap_or("current"), &self.flags)?;
-                let (probes, configs) =
-                    where_tools_differ([&first, &second], self.probes()?, configs)?;
+                let (probes, configs) = match sources {
+                    [] => where_tools_differ([&first, &second], self.probes()?, configs()?)?,
+                    _ => (self.probes()?, configs()?),
+                };
                 self.ask_both([&first, &second], [&configs, &configs], &probes)
             }
         }
@@ -163,8 +220,22 @@ impl Comparison {
         let names: Vec<&str> = saved.configs.iter().map(|row| row.name.as_str()).collect();
         let configs = prober.configs(&names.join(","), &Flags::default())?;
         let ids = ids_in(&saved.configs);
-        let mut probes = self.catalogue.probes();
-        probes.retain(|probe| ids.contains(probe.id()));
+        let mut probes = self.sources();
+        let mut prober = prober.clone();
+        if probes.is_empty() {
+            probes = self.catalogue.probes();
+            probes.retain(|probe| ids.contains(probe.id()));
+        }
+        if probes.is_empty() && !self.census {
+            // `check` saved it, so its files are checked again.
+            for id in ids.iter().filter(|id| is_file(&saved, id)) {
+                probes.push(Arc::new(Probe::from_file(
+                    id,
+                    Some(saved.probes[*id].lang),
+                )?));
+            }
+            prober = prober.encodings(false);
+        }
         let live = match probes[..] {
             _ if self.census => prober.census_beside(&configs, &self.only, &saved)?,
             [] => return Err(Error::Invalid("the catalogue has none of the saved matrix's probes; give --probes, or --isa for a census".into())),
@@ -175,11 +246,15 @@ impl Comparison {
 
     /// The part of a matrix that is in scope.
     fn narrow(&self, matrix: &Matrix, prober: &Prober) -> Result<Matrix> {
-        let matrix = if self.only.is_empty() {
+        let mut matrix = if self.only.is_empty() {
             matrix.clone()
         } else {
             matrix.only(&self.only)?
         };
+        let sources = self.sources();
+        for row in matrix.configs.iter_mut().filter(|_| !sources.is_empty()) {
+            (row.results).retain(|id, _| sources.iter().any(|source| source.id == *id));
+        }
         match &self.targets {
             Some(list) => matrix.part(
                 &matrix.select(&prober.target_database(), list, &self.flags)?,

@@ -134,9 +134,11 @@ const toolchains = [...new Set(data.columns.map((column) => column.toolchain))].
 byId("toolchains").textContent = `Toolchains: ${data.toolchains}`;
 form.elements.toolchain.append(...toolchains.map((name) => element("option", { value: name }, name)));
 form.elements.toolchain.parentNode.hidden = toolchains.length < 2;
-byId("notes").hidden = !data.notes.length;
-byId("notes").querySelector("summary").textContent = counted(data.notes.length, "note");
-byId("notes").querySelector("ul").append(...data.notes.map((note) => element("li", {}, note)));
+for (const [id, noun] of [["notes", "note"], ["changes", "kernel change"]]) {
+  byId(id).hidden = !data[id].length;
+  byId(id).querySelector("summary").textContent = counted(data[id].length, noun);
+  byId(id).querySelector("ul").append(...data[id].map((text) => element("li", {}, text)));
+}
 byId("families").hidden = families.length < 2;
 for (const name of families) {
   const button = element("button", { type: "button" }, name, element("small", {}));

@@ -1,7 +1,7 @@
 //! The matrix as one page that needs no network: the data as JSON, and the script that draws it.
 
-use super::layout;
 use super::layout::{Reading, Section};
+use super::{kernel, layout};
 use crate::matrix::{Cell, Matrix};
 use crate::query::ids_in;
 use crate::target::Family;
@@ -25,9 +25,12 @@ const ABSENT: [(Reading, &str); 3] = [
     (Reading::Error, "error"),
 ];
 
-pub(super) fn render(matrix: &Matrix) -> String {
+/// `changes` are those of a diff that no mark in the table shows.
+pub(crate) fn render(matrix: &Matrix, changes: &[String]) -> String {
+    let mut data = data(matrix);
+    data["changes"] = json!(changes);
     // Without `<`, no text can end the script element. The data goes in last, so that it is never searched.
-    let data = data(matrix).to_string().replace('<', "\\u003c");
+    let data = data.to_string().replace('<', "\\u003c");
     PAGE.replace("/*STYLE*/", STYLE)
         .replace("/*SCRIPT*/", SCRIPT)
         .replace("/*DATA*/", &data)
@@ -86,6 +89,16 @@ fn data(matrix: &Matrix) -> Value {
         "notes": layout::notes(matrix),
         "columns": described.collect::<Vec<_>>(),
         "probes": probes,
-        "cells": absent.chain(cells.iter().map(|cell| json!(cell))).collect::<Vec<_>>(),
+        "cells": absent.chain(cells.iter().map(|cell| describe(cell))).collect::<Vec<_>>(),
     })
+}
+
+/// A cell, with each of its kernels as a text.
+fn describe(cell: &Cell) -> Value {
+    let mut value = json!(cell);
+    if let Some(kernels) = &cell.kernels {
+        let text = |it| format!("{}\n  {}", kernel::kernel_name(it), kernel::summary(it));
+        value["kernels"] = kernels.iter().map(text).collect();
+    }
+    value
 }

@@ -30,7 +30,7 @@ function hasStatus(cells, status) {
 /** Errors and missing cells are no answer, so they make no difference. */
 function differs(cells) {
   const answers = cells.filter(isVerdict);
-  return answers.some((cell) => ["status", "value", "variant"].some((key) => cell[key] !== answers[0][key]));
+  return answers.some((cell) => ["status", "value", "variant", "kernels"].some((key) => `${cell[key]}` !== `${answers[0][key]}`));
 }
 
 /** The columns and probes of one family that pass the filters. */

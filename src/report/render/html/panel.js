@@ -49,6 +49,7 @@ function describeCell(probe, column, columns) {
     ...section("Use instead", cell.use_instead),
     ...snippets(probe, cell),
     ...section("Diagnostic", diagnostic(cell, column)),
+    ...section("Kernels", cell.kernels?.join("\n")),
     ...section("Other variants that work", cell.fallbacks?.join(", "), "p"),
     ...section("Alias of", cell.alias_of),
     ...section("Forms", cell.forms?.join(", "), "p"),

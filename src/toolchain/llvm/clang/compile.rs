@@ -27,7 +27,8 @@ pub(super) fn fit(lang: Lang, family: Family, major: u32) -> Option<Fit> {
 
 /// The command that compiles standard input to assembly, or a binary module, on standard output.
 pub(super) fn command(clang: &Path, major: u32, job: &Job) -> Result<Command, String> {
-    command_with(clang, major, job, &early_qualifiers(job))
+    let flags = [keep_uncalled_functions(major, job), early_qualifiers(job)];
+    command_with(clang, job, &flags.concat())
 }
 
 /// A file that an argument includes comes before the prelude, so its qualifiers go here too.
@@ -50,12 +51,7 @@ pub(super) fn link(library: &Path) -> [OsString; 4] {
 }
 
 /// [`command`], with some flags before the user's arguments.
-pub(super) fn command_with(
-    clang: &Path,
-    major: u32,
-    job: &Job,
-    flags: &[OsString],
-) -> Result<Command, String> {
+pub(super) fn command_with(clang: &Path, job: &Job, flags: &[OsString]) -> Result<Command, String> {
     let is_binary = job.generator().product() == Product::Binary;
     // hipcc's flags have its own level of optimisation, and the user's arguments.
     let is_ours = !job.is_for_vendors_compiler();
@@ -68,7 +64,7 @@ pub(super) fn command_with(
             "-",
             "-fno-crash-diagnostics",
         ])
-        .args(target_flags(major, job)?)
+        .args(target_flags(job)?)
         // A suggested spelling would depend on what else is in the batch.
         .args([
             "-fno-caret-diagnostics",
@@ -97,7 +93,7 @@ pub(super) fn verdict_command(clang: &Path, major: u32, job: &Job) -> Option<Com
 }
 
 /// The flags for the config.
-fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
+fn target_flags(job: &Job) -> Result<Vec<String>, String> {
     let (config, id) = (job.config, job.config.target_id());
     if job.generator().chips_triple().is_none() {
         return Ok(vec![format!(
@@ -119,9 +115,6 @@ fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
         add(&["--cuda-device-only"]);
         add(is_bare.then_some("-nogpuinc").as_slice());
         add(&["-fuse-cuid=none", &format!("--offload-arch={id}")]);
-    }
-    if job.lang == Lang::Hip {
-        add(keep_uncalled_functions(major));
     }
     if job.lang == Lang::Cuda {
         // The version of a toolkit that happens to be installed would change the code.
@@ -147,8 +140,10 @@ fn target_flags(major: u32, job: &Job) -> Result<Vec<String>, String> {
 }
 
 /// The HIP driver has LLVM drop each function that no kernel calls, before the back end sees it.
-fn keep_uncalled_functions(major: u32) -> &'static [&'static str] {
-    if major >= 15 {
+pub(super) fn keep_uncalled_functions(major: u32, job: &Job) -> Vec<OsString> {
+    let flags: &[&str] = if job.lang != Lang::Hip {
+        &[]
+    } else if major >= 15 {
         &[
             "-Xclang",
             "-mllvm",
@@ -159,5 +154,6 @@ fn keep_uncalled_functions(major: u32) -> &'static [&'static str] {
         // LLVM 14 refuses an option that is given twice. For relocatable code the driver leaves
         // its own out, but asks for IR.
         &["-fgpu-rdc", "-Xclang", "-S"]
-    }
+    };
+    flags.iter().map(Into::into).collect()
 }

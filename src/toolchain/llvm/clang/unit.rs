@@ -31,6 +31,8 @@ pub(super) struct Unit<'a> {
     /// These go before the user's arguments.
     pub flags: Vec<OsString>,
     pub headers: Option<Rc<Headers>>,
+    /// Whether functions that no kernel calls reach the back end. In the user's build they do not.
+    pub keeps_uncalled: bool,
     /// What all attempts have read. Each decided on the next.
     pub reads: &'a RefCell<Reads>,
 }
@@ -85,6 +87,7 @@ pub(super) fn run(clang: &Path, major: u32, job: &Job, input: &str, flags: Vec<O
         is_simple: is_simple || device_c::is_lone_control(input),
         flags,
         headers: None,
+        keeps_uncalled: true,
         reads: &reads,
     };
     if let Some(why) = job.generator().refuses_kernels(job.config) {
@@ -104,6 +107,9 @@ impl Unit<'_> {
 
     fn command(&self) -> Result<Command, String> {
         let mut flags = self.flags.clone();
+        if self.keeps_uncalled {
+            flags.extend(compile::keep_uncalled_functions(self.major, self.job));
+        }
         if self.headers.is_none() {
             flags.extend(compile::early_qualifiers(self.job));
         }
@@ -111,7 +117,7 @@ impl Unit<'_> {
             // This shows an `#if` on the runtime's version.
             flags.extend(["-Wundef", "-Wno-error=undef"].map(Into::into));
         }
-        compile::command_with(self.clang, self.major, self.job, &flags)
+        compile::command_with(self.clang, self.job, &flags)
     }
 
     /// Compiles to a listing, or to a binary module.
@@ -159,7 +165,8 @@ impl Unit<'_> {
         if unit.job.is_for_vendors_compiler() {
             hipcc::ensure_source_is_judged(unit.job, &attempt)?;
         }
-        let mut output = unit.finish(attempt)?;
+        let (linked, mut output) = unit.finish(attempt)?;
+        linked.measure(&mut output)?;
         if unit.is_simple {
             return Ok(output);
         }
@@ -172,6 +179,7 @@ impl Unit<'_> {
             output.misleading = kept.misleading;
             // What is to be loaded stays as the user's own build would make it.
             if unit.job.want != Want::Object || unit.job.lang == Lang::Cuda {
+                unit.job.measure_before_change(&mut output);
                 (output.text, output.object) = (kept.text, kept.object);
             }
         }
@@ -179,16 +187,33 @@ impl Unit<'_> {
         Ok(output)
     }
 
-    /// Judges what a first compilation leaves open: undefined symbols, and inline assembly.
-    fn finish(&self, attempt: Attempt) -> Result<Output, Run> {
+    /// Records the AMD kernels as the user's own build would make them. A function that is kept for
+    /// its own sake can change what is inlined.
+    fn measure(&self, output: &mut Output) -> Result<(), Run> {
+        if !self.job.measures || self.job.config.target().family != Family::Amdgpu {
+            return Ok(());
+        }
+        let as_built = Self {
+            keeps_uncalled: false,
+            ..self.clone()
+        };
+        let attempt = as_built.attempt(&EMIT_OBJECT.map(String::from), false);
+        output.measure(self.job, &attempt.result?);
+        Ok(())
+    }
+
+    /// Judges what a first compilation leaves open: undefined symbols, and inline assembly. The unit
+    /// that comes back has the libraries that it needs.
+    fn finish(&self, attempt: Attempt) -> Result<(Self, Output), Run> {
         let mut warnings = errors::warnings(self.job, &attempt.stderr);
         let compiled = attempt.result?;
         if self.job.generator().product() == Product::Binary {
-            return Ok(Output {
+            let output = Output {
                 object: compiled,
                 warnings,
                 ..Output::default()
-            });
+            };
+            return Ok((self.clone(), output));
         }
         let text = self.listing(compiled)?;
         let (unit, text) = self.with_libraries(text)?;
@@ -205,7 +230,7 @@ impl Unit<'_> {
                 ..Output::default()
             },
         };
-        Ok(Output { warnings, ..output })
+        Ok((unit, Output { warnings, ..output }))
     }
 
     fn listing(&self, compiled: Vec<u8>) -> Result<String, Run> {
@@ -340,11 +365,13 @@ impl Unit<'_> {
         {
             return Err(Uncalled::cannot_stand_alone(&error.message));
         }
-        kept.finish(attempt).map_err(|mut run| {
-            if let Run::Rejected { errors, .. } = &mut run {
-                (errors.iter_mut()).for_each(|error| uncalled.restore(&mut error.diagnostic));
-            }
-            run
-        })
+        kept.finish(attempt)
+            .map(|(_, output)| output)
+            .map_err(|mut run| {
+                if let Run::Rejected { errors, .. } = &mut run {
+                    (errors.iter_mut()).for_each(|error| uncalled.restore(&mut error.diagnostic));
+                }
+                run
+            })
     }
 }

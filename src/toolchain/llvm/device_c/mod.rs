@@ -62,6 +62,7 @@ impl Language for DeviceC {
             && !job.config.is_on("debug")
             && job.options.defines.is_empty()
             && job.libraries.is_empty()
+            && !job.measures
             && !job.is_for_vendors_compiler()
             && !arguments_bring_text(job);
         let (shared, alone): (Vec<_>, Vec<_>) = (0..sources.len())

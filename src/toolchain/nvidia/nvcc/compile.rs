@@ -143,6 +143,12 @@ impl<'a> Compilation<'a> {
                     .chain(output.warnings.into_iter().map(in_source))
                     .collect();
                 output.confirmed = Some(true);
+                if let Some(kernels) = &mut output.kernels {
+                    kernels
+                        .iter_mut()
+                        .for_each(|it| it.name = without_file_id(&it.name));
+                    kernels.sort_by(|a, b| a.name.cmp(&b.name));
+                }
                 Ok(output)
             }
             Run::Rejected { errors, .. } => {
@@ -229,6 +235,26 @@ impl<'a> Compilation<'a> {
         };
         Run::failure(&Finished::new(self.finished.ending.clone(), why))
     }
+}
+
+/// A kernel's symbol, less the digest of our scratch file's path that nvcc puts in the name of an
+/// anonymous namespace, and before that of a `static` kernel in relocatable code.
+fn without_file_id(symbol: &str) -> String {
+    let without_prefix = || {
+        let (length, rest) = symbol.strip_prefix("__nv_static_")?.split_once('_')?;
+        rest.get(length.parse().ok()?..)?.strip_prefix('_')
+    };
+    let mut symbol = without_prefix().unwrap_or(symbol).to_owned();
+    // Each such name has a length of two digits before it.
+    let span = |symbol: &str| {
+        let at = symbol.find("_GLOBAL__N__")?;
+        let length: usize = symbol.get(at.checked_sub(2)?..at)?.parse().ok()?;
+        Some(at - 2..at + length).filter(|span| length > 12 && symbol.get(span.clone()).is_some())
+    };
+    while let Some(span) = span(&symbol) {
+        symbol.replace_range(span, "12_GLOBAL__N_1");
+    }
+    symbol
 }
 
 /// Whether the text of an `#error` is about what a chip can do.

@@ -1,6 +1,6 @@
 //! Reads what ptxas writes to standard error.
 
-use crate::matrix::Diagnostic;
+use crate::matrix::{Diagnostic, Resources};
 use crate::toolchain::Blame;
 use crate::toolchain::nvidia::ptx::USAGE_MARK;
 
@@ -153,23 +153,49 @@ impl<'a> Message<'a> {
     }
 }
 
-/// What `--verbose` says that each kernel uses, as PTX comments.
-pub(crate) fn usage(stderr: &str) -> String {
+/// Each line of figures that `--verbose` writes: its kernel, whether it is about that and not about
+/// a function which it calls, and its text.
+fn figures(stderr: &str) -> impl Iterator<Item = (&str, bool, &str)> {
     let (mut kernel, mut function) = ("", "");
-    let mut comments = String::new();
-    for line in stderr.lines() {
+    stderr.lines().filter_map(move |line| {
         let text = Message::parse(line).map_or(line.trim(), |message| message.text);
         if let Some(rest) = text.strip_prefix("Compiling entry function '") {
             kernel = rest.split('\'').next().unwrap_or_default();
         } else if let Some(name) = text.strip_prefix("Function properties for ") {
             function = name;
-        } else if text.starts_with("Used ")
-            || (function == kernel && text.contains("bytes stack frame"))
-        {
-            comments += &format!("{USAGE_MARK}{kernel}: {text}\n");
+        }
+        let is_total = text.starts_with("Used ");
+        (is_total || text.contains("bytes stack frame")).then_some((
+            kernel,
+            is_total || function == kernel,
+            text,
+        ))
+    })
+}
+
+/// What `--verbose` says that each kernel uses, as PTX comments.
+pub(crate) fn usage(stderr: &str) -> String {
+    let own = figures(stderr).filter(|(_, is_own, _)| *is_own);
+    own.map(|(kernel, _, text)| format!("{USAGE_MARK}{kernel}: {text}\n"))
+        .collect()
+}
+
+/// Adds the bytes that each kernel spills, with the functions that it calls. No cubin has them.
+pub(crate) fn add_spills(stderr: &str, kernels: &mut [Resources]) {
+    for (name, _, text) in figures(stderr) {
+        let Some(kernel) = kernels.iter_mut().find(|kernel| kernel.name == name) else {
+            continue;
+        };
+        for (total, label) in [
+            (&mut kernel.spill_store_bytes, " bytes spill stores"),
+            (&mut kernel.spill_load_bytes, " bytes spill loads"),
+        ] {
+            let mut parts = text.split(", ");
+            if let Some(bytes) = parts.find_map(|it| it.strip_suffix(label)?.parse().ok()) {
+                *total = Some(total.unwrap_or(0).saturating_add(bytes));
+            }
         }
     }
-    comments
 }
 
 #[cfg(test)]

@@ -95,7 +95,7 @@ impl Backend for Assembler {
             Err(why) => return Run::Failed(why.clone()),
         };
         let has_args = !job.options.args.is_empty();
-        let verbose = (job.want == Want::Text || has_args).then_some("--verbose");
+        let verbose = (job.want == Want::Text || has_args || job.measures).then_some("--verbose");
         // A whole program keeps only what its kernels call, so a library would go unchecked.
         let is_library = job.want != Want::Object && !input.contains(".entry");
         let finished = self.assemble(
@@ -190,7 +190,11 @@ impl Backend for Assembler {
 
     fn confirm(&self, job: &Job, output: &Output) -> Run {
         let assemble = |relocatable: bool| {
-            self.assemble(job, relocatable.then_some("--compile-only"), &output.text)
+            let flags = [(relocatable, "--compile-only"), (job.measures, "--verbose")];
+            let flags = flags
+                .into_iter()
+                .filter_map(|(is_on, flag)| is_on.then_some(flag));
+            self.assemble(job, flags, &output.text)
         };
         // A whole program keeps only what its kernels call, so a library would go unchecked. IR may
         // also leave functions for a later link, but an object that is to be loaded cannot.
@@ -267,19 +271,27 @@ pub(super) fn verdict(job: &Job, finished: &Finished, messages: &[Message], text
             Run::Failed("exited with status 0, and wrote no object".into())
         }
         Some(0) if !dropped.is_empty() => rejected(dropped),
-        Some(0) if errors.is_empty() => Run::Accepted(Output {
-            text,
-            object: if job.want == Want::Object {
-                finished.stdout.clone()
-            } else {
-                Vec::new()
-            },
-            warnings: (messages.iter())
-                .filter(|message| message.is_warning())
-                .map(|message| message.blame().diagnostic)
-                .collect(),
-            ..Output::default()
-        }),
+        Some(0) if errors.is_empty() => {
+            let mut output = Output {
+                text,
+                object: if job.want == Want::Object {
+                    finished.stdout.clone()
+                } else {
+                    Vec::new()
+                },
+                warnings: (messages.iter())
+                    .filter(|message| message.is_warning())
+                    .map(|message| message.blame().diagnostic)
+                    .collect(),
+                ..Output::default()
+            };
+            output.measure(job, &finished.stdout);
+            log::add_spills(
+                &finished.stderr,
+                output.kernels.as_deref_mut().unwrap_or_default(),
+            );
+            Run::Accepted(output)
+        }
         _ => Run::failure(finished),
     }
 }
