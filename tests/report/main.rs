@@ -12,6 +12,7 @@ mod formats;
 mod lint;
 mod page;
 mod published;
+mod resources;
 
 use asmcaps::Matrix;
 use serde_json::{Value, json};

@@ -198,3 +198,23 @@ fn a_large_matrix_stays_responsive() {
         assert_eq!(page.texts("#count"), ["85 probes on 60 configs"]);
     });
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn a_diff_shows_each_change_in_a_kernel_and_both_sides_figures() {
+    use crate::resources::{checked, with};
+    let sides = [1, 4].map(|spills| checked(&with(&[("<b>k", spills, 4)])));
+    let diff = asmcaps::Diff::new(&sides[0], &sides[1]);
+    let mut page = Browser::open(&diff.render(Format::Html, &RenderOptions::default()));
+    assert_eq!(
+        page.texts("#changes li"),
+        ["k.hip on gfx942: <b>k: VGPR spills 1 -> 4"]
+    );
+    page.click("[name=differences]");
+    page.click("tr.probe td");
+    let figures = page.texts("#detail pre").concat();
+    assert!(
+        figures.contains("registers 64, VGPR spills 1, waves 4"),
+        "{figures}"
+    );
+}

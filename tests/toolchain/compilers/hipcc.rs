@@ -44,6 +44,10 @@ fn a_source_gets_its_verdict() {
         .exits(1)
         .says("k.hip:4:")
         .says("accepted by hipcc-15.0.6 on gfx1030");
+    let source = source
+        .replace(RUNTIME, "")
+        .replace("[threadIdx.x] = sinf(*d)", "[0] = 0");
+    check(&sandbox, &source, "-t gfx90a").exits(1);
     sandbox.write("a.h", "#define BUILTIN(...) 0");
     check(&sandbox, &source, "-t gfx90a").exits(0);
     // Its own default is C++11, and it declares nothing that the source does not include.
