@@ -2,7 +2,6 @@
 
 use super::image::{Image, ImageKind};
 use crate::target::{Config, Device, Family, Fit, Targets};
-use crate::text::some_of;
 
 pub(super) enum Choice {
     Image(usize),
@@ -106,8 +105,14 @@ impl Offer<'_> {
                 .filter(|it| it.target().name == chip.name || !it.target().covers.is_empty())
                 .collect(),
         };
-        let names = Vec::from_iter(self.images.iter().map(|(image, _)| &image.target));
-        let mut reasons = vec![format!("built only for {}", some_of(&names))];
+        let names =
+            super::image::targets_of(self.images.iter().map(|(image, _)| *image), self.targets);
+        let lacks_ptx = chip.family == Family::Nvidia && !own().any(Config::has_ptx);
+        let ending = if lacks_ptx { ", with no PTX" } else { "" };
+        let mut reasons = vec![format!(
+            "a unit is built only for {}{ending}",
+            names.join(", ")
+        )];
         reasons.extend(
             nearest
                 .into_iter()
@@ -116,9 +121,6 @@ impl Offer<'_> {
                     _ => None,
                 }),
         );
-        if chip.family == Family::Nvidia && !own().any(Config::has_ptx) {
-            reasons.push("there is no PTX for the driver to compile".into());
-        }
         reasons
     }
 }

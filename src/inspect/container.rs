@@ -126,8 +126,17 @@ fn in_binary(span: Span, kind: Binary) -> Result<Vec<Packed>> {
 
 fn in_archive(span: &Span, path: &Path) -> Result<Vec<Packed>> {
     let file = ReadCache::new(span.reader());
+    let archive = ArchiveFile::parse(&file).map_err(damaged)?;
+    // Only the index shows that an archive was cut between two members.
+    for symbol in archive.symbols().map_err(damaged)?.into_iter().flatten() {
+        span.part(
+            symbol.map_err(damaged)?.offset().0,
+            1,
+            "a member in its index",
+        )?;
+    }
     let mut all = Vec::new();
-    for member in ArchiveFile::parse(&file).map_err(damaged)?.members() {
+    for member in archive.members() {
         let member = member.map_err(damaged)?;
         let name = String::from_utf8_lossy(member.name()).into_owned();
         let (at, len) = member.file_range();

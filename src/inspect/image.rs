@@ -12,7 +12,10 @@ use crate::toolchain::nvidia::cubin::Cubin;
 use crate::toolchain::nvidia::cuobjdump::{Cuobjdump, Fatbin, Listed};
 use crate::toolchain::nvidia::ptx::outline::{Outline, first_cuda};
 use serde::Serialize;
+use std::collections::BTreeMap;
 use std::sync::Arc;
+
+const MAX_TEXT_BYTES: u64 = 256 << 20;
 
 /// What form an image's code has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -105,6 +108,27 @@ impl Image {
     }
 }
 
+/// The targets of some images, each once: machine code before PTX, and the oldest first.
+pub(super) fn targets_of<'a>(
+    images: impl Iterator<Item = &'a Image>,
+    database: &Targets,
+) -> Vec<String> {
+    let images = BTreeMap::from_iter(images.map(|image| (&image.target, image)));
+    let mut images = Vec::from_iter(images.into_values());
+    images.sort_by_cached_key(|image| {
+        let config = image.config(database);
+        let order = config.as_ref().map(|config| config.target().sort_key());
+        let order = order.map(|(_, is_generic, version, _)| (is_generic, version));
+        (
+            image.family(),
+            order.is_none(),
+            image.kind == ImageKind::Ptx,
+            order,
+        )
+    });
+    images.iter().map(|image| image.target.clone()).collect()
+}
+
 /// An image, and where its bytes are.
 pub(super) struct Entry {
     pub image: Image,
@@ -167,6 +191,12 @@ impl Entry {
             Some(Binary::Spirv) => Image::new(label, ImageKind::Spirv),
             kind => {
                 let is_text = kind.is_none() && !span.head()?.contains(&0);
+                if is_text && span.len > MAX_TEXT_BYTES {
+                    return Err(Error::Invalid(format!(
+                        "it is text, and past the limit of {} MiB for PTX",
+                        MAX_TEXT_BYTES >> 20
+                    )));
+                }
                 let text = is_text.then(|| span.bytes()).transpose()?;
                 let outline = text.and_then(|text| Outline::of(&String::from_utf8_lossy(&text)));
                 let outline = outline.ok_or_else(|| unreadable(&label, is_text))?;

@@ -155,6 +155,7 @@ fn relinked(position: usize, units: &[Read]) -> Vec<usize> {
         .collect();
     let is_relinked = |unit: &Read| {
         matches!(unit.loads[position].choice, Choice::No(_))
+            && !unit.names.is_empty()
             && unit
                 .names
                 .iter()

@@ -143,31 +143,13 @@ impl Inspector {
         let devices = devices.map(|(position, device)| self.loading(position, device, &mut units));
         let devices = devices.collect();
         let units = Vec::from_iter(units.into_iter().map(|read| read.unit));
+        let images = units.iter().flat_map(|unit| &unit.images);
         Ok(Inspection {
             file,
-            targets: self.targets_of(&units),
+            targets: image::targets_of(images, &self.prober.target_database()),
             units,
             devices,
         })
-    }
-
-    fn targets_of(&self, units: &[Unit]) -> Vec<String> {
-        let database = self.prober.target_database();
-        let images = units.iter().flat_map(|unit| &unit.images);
-        let images = std::collections::BTreeMap::from_iter(images.map(|it| (&it.target, it)));
-        let mut images = Vec::from_iter(images.into_values());
-        images.sort_by_cached_key(|image| {
-            let config = image.config(&database);
-            let order = config.as_ref().map(|config| config.target().sort_key());
-            let order = order.map(|(_, is_generic, version, _)| (is_generic, version));
-            (
-                image.family(),
-                order.is_none(),
-                image.kind == ImageKind::Ptx,
-                order,
-            )
-        });
-        images.iter().map(|image| image.target.clone()).collect()
     }
 }
 

@@ -1,4 +1,7 @@
-//! As much of the CUDA driver API as it takes to run one warp. Any failure fails the test.
+//! As much of the CUDA driver API as it takes to run one warp, and to ask what it loads. Any failure
+//! fails the test.
+// Each test file uses its own part of this.
+#![allow(dead_code)]
 
 use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::ptr::null_mut;
@@ -21,6 +24,10 @@ macro_rules! call {
 
 const COMPUTE_CAPABILITY_MAJOR: c_int = 75;
 const COMPUTE_CAPABILITY_MINOR: c_int = 76;
+const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: c_int = 97;
+const FUNCTION_SHARED_SIZE_BYTES: c_int = 1;
+const FUNCTION_NUM_REGS: c_int = 4;
+const FUNCTION_MAX_DYNAMIC_SHARED_SIZE_BYTES: c_int = 8;
 
 /// The first GPU, current on the thread that opened it.
 pub struct Gpu {
@@ -49,14 +56,71 @@ impl Gpu {
 
     /// The target that has everything this chip can do, such as `sm_90a`.
     pub fn target(&self) -> String {
-        let attribute = |which| {
-            let mut value = 0;
-            call!(self, cuDeviceGetAttribute(&mut value => *mut c_int, which => c_int, self.device => c_int));
-            value
-        };
-        let major = attribute(COMPUTE_CAPABILITY_MAJOR);
-        let minor = attribute(COMPUTE_CAPABILITY_MINOR);
+        let major = self.attribute(COMPUTE_CAPABILITY_MAJOR);
+        let minor = self.attribute(COMPUTE_CAPABILITY_MINOR);
         format!("sm_{major}{minor}{}", if major >= 9 { "a" } else { "" })
+    }
+
+    fn attribute(&self, which: c_int) -> c_int {
+        let mut value = 0;
+        call!(self, cuDeviceGetAttribute(&mut value => *mut c_int, which => c_int, self.device => c_int));
+        value
+    }
+
+    /// The CUDA release that the driver is for, such as `13.0`.
+    pub fn driver_release(&self) -> String {
+        let mut version = 0;
+        call!(self, cuDriverGetVersion(&mut version => *mut c_int));
+        format!("{}.{}", version / 1000, version % 1000 / 10)
+    }
+
+    fn try_load(&self, image: &[u8]) -> Result<Handle, c_int> {
+        let mut module = null_mut();
+        // SAFETY: the type is that of cuda.h, and both pointers outlive the call.
+        let status = unsafe {
+            type Load = unsafe extern "C" fn(*mut Handle, *const u8) -> c_int;
+            self.driver.get::<Load>("cuModuleLoadData").unwrap()(&mut module, image.as_ptr())
+        };
+        if status == 0 { Ok(module) } else { Err(status) }
+    }
+
+    /// PTX has to end in a NUL.
+    pub fn can_load(&self, image: &[u8]) -> bool {
+        self.try_load(image).is_ok()
+    }
+
+    pub fn load(&self, image: &[u8]) -> Handle {
+        self.try_load(image).expect("the driver loads it")
+    }
+
+    fn function(&self, module: Handle, kernel: &str) -> Handle {
+        let (name, mut function) = (CString::new(kernel).unwrap(), null_mut());
+        call!(self, cuModuleGetFunction(&mut function => *mut Handle, module => Handle, name.as_ptr() => *const c_char));
+        function
+    }
+
+    /// A kernel's registers, its static shared memory, and how many of its blocks a multiprocessor
+    /// holds once it has opted in to all the shared memory.
+    pub fn occupancy(
+        &self,
+        module: Handle,
+        kernel: &str,
+        threads: u32,
+        dynamic_shared: u32,
+    ) -> (u32, u32, u32) {
+        let function = self.function(module, kernel);
+        let [registers, shared] = [FUNCTION_NUM_REGS, FUNCTION_SHARED_SIZE_BYTES].map(|which| {
+            let mut value = 0;
+            call!(self, cuFuncGetAttribute(&mut value => *mut c_int, which => c_int, function => Handle));
+            value
+        });
+        let rest = self.attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - shared;
+        call!(self, cuFuncSetAttribute(function => Handle, FUNCTION_MAX_DYNAMIC_SHARED_SIZE_BYTES => c_int, rest => c_int));
+        let mut blocks = 0;
+        call!(self, cuOccupancyMaxActiveBlocksPerMultiprocessor(
+            &mut blocks => *mut c_int, function => Handle, threads as c_int => c_int, dynamic_shared as usize => usize
+        ));
+        (registers as u32, shared as u32, blocks as u32)
     }
 
     pub fn upload<T: Copy>(&self, values: &[T]) -> Buffer {
@@ -80,11 +144,9 @@ impl Gpu {
     ///
     /// A 32-bit parameter takes the low half of its argument.
     pub fn run_warp(&self, cubin: &[u8], kernel: &str, arguments: &[u64]) {
-        let name = CString::new(kernel).unwrap();
         let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
-        let (mut module, mut function): (Handle, Handle) = (null_mut(), null_mut());
-        call!(self, cuModuleLoadData(&mut module => *mut Handle, cubin.as_ptr() => *const u8));
-        call!(self, cuModuleGetFunction(&mut function => *mut Handle, module => Handle, name.as_ptr() => *const c_char));
+        let module = self.load(cubin);
+        let function = self.function(module, kernel);
         call!(self, cuLaunchKernel(
             function => Handle,
             1 => c_uint, 1 => c_uint, 1 => c_uint,
