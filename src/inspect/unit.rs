@@ -3,7 +3,7 @@
 use super::Inspector;
 use super::choice::{Choice, Offer};
 use super::container::Packed;
-use super::image::{Contents, Entry, Image};
+use super::image::{Contents, Entry, Image, ImageKind};
 use super::kernel::KernelInfo;
 use crate::error::Result;
 use crate::target::{Device, Family, Target};
@@ -148,6 +148,11 @@ impl Inspector {
                 Some(Family::Amdgpu) => Choice::No(vec![format!("{what} fits, but is not linked")]),
                 _ => Choice::Unknown(format!("{what} fits, but is not linked; nvlink does that")),
             });
+        }
+        if image.kind == ImageKind::CodeObject && image.version.is_none() {
+            return Some(Choice::Unknown(format!(
+                "{what} fits, but is not for the HSA runtime that HIP uses"
+            )));
         }
         let (needed @ [major, minor], driver) = contents.needs_cuda.zip(self.driver)?;
         (needed > driver).then(|| {

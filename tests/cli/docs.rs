@@ -50,6 +50,14 @@ fn readers_folder() -> Sandbox {
         "my-probes.toml",
         "[[probe]]\nid = 'mine.nop'\nlang = 'amdgcn'\nsource = 's_nop 0'\n",
     );
+    let unit = repo("tests/fixtures/inspect/unit.hip");
+    for (name, targets) in [("gemm", "gfx90a,gfx942"), ("scale", "gfx942,gfx11-generic")] {
+        let line = format!(
+            "clang-22 -c \"$0\" -nogpuinc -nogpulib -O1 -DNAME={name} --offload-arch={targets} -o {name}.o && ar rc libmine.a {name}.o"
+        );
+        let build = duct::cmd!("sh", "-c", line, &unit);
+        build.dir(sandbox.path("")).run().unwrap();
+    }
     for name in ["saved", "old", "new", "matrix", "caps"] {
         sandbox.run(&format!("report --only dpp,wmma,op -t gfx942,gfx950,gfx1201 --toolchain clang-22 -o {name}.json")).exits(0);
     }
@@ -109,7 +117,7 @@ fn run(sandbox: &Sandbox, line: &str) -> Ran {
 /// Runs a command that must not fail.
 fn answer(sandbox: &Sandbox, line: &str) -> Ran {
     let run = run(sandbox, line);
-    let may_say_no = ["diff", "explain", "check -e"]
+    let may_say_no = ["diff", "inspect", "explain", "check -e"]
         .iter()
         .any(|command| line.starts_with(command));
     assert!(

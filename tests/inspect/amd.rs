@@ -205,6 +205,15 @@ fn relocatable_code_counts_only_on_its_way_to_a_linker() {
         .run("inspect k.o -t mi300x")
         .exits(1)
         .says("fits, but is not linked");
+    tool(
+        &sandbox,
+        "clang-22 --target=amdgcn-amd-amdpal -mcpu=gfx942 -c k.s -o k.o",
+    );
+    tool(&sandbox, "ld.lld-22 -shared k.o -o k.so");
+    sandbox
+        .run("inspect k.so -t mi300x")
+        .exits(2)
+        .says("not for the HSA runtime");
 }
 
 #[test]

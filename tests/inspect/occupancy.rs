@@ -146,9 +146,7 @@ fn nvidia_occupancy_is_that_of_cuda_occupancy_h() {
     let (include, source) = (include.display(), source.display());
     tool(
         &sandbox,
-        &format!(
-            "clang++-22 -std=c++17 -w -DCCCL_DISABLE_EXCEPTIONS -I{include} -I{include}/cccl {source} -o oracle"
-        ),
+        &format!("clang++-22 -std=c++17 -w  -I{include} -I{include}/cccl {source} -o oracle"),
     );
     let (mut input, mut ours) = (String::new(), Vec::new());
     // The header knows sm_101 as sm_110.

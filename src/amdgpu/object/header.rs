@@ -3,8 +3,8 @@
 use super::{chip, metadata};
 use crate::amdgpu::elf::{self, Elf, damaged, field};
 use crate::target::Targets;
+use crate::text::binary::Binary;
 
-const EM_AMDGPU: usize = 224;
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const ET_REL: usize = 1;
 const NEWEST_VERSION: usize = 6;
@@ -25,7 +25,7 @@ pub(crate) struct Header {
 
 /// Whether a file starts as an AMD code object does.
 pub(crate) fn is_code_object(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x7fELF") && elf::number(bytes, 0x12, 2) == Some(EM_AMDGPU)
+    Binary::of(bytes) == Some(Binary::CodeObject)
 }
 
 impl Header {

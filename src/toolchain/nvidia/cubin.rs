@@ -34,6 +34,7 @@ const RESERVED_SHARED_BYTES: u32 = 1024;
 /// The oldest toolkit that is known to mark every spill.
 const MARKS_SPILLS: u32 = 129;
 
+#[cfg_attr(not(feature = "inspect"), allow(dead_code))]
 pub(crate) struct Cubin {
     /// Such as `sm_90a`.
     pub target: String,

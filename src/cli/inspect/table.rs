@@ -1,10 +1,9 @@
-use crate::Outcome;
-use crate::output::{self, OutputOptions, columns};
+//! What `inspect` shows to people.
+
+use crate::output::columns;
 use asmcaps::matrix::Resources;
 use asmcaps::plumbing::printable;
-use asmcaps::query::{Image, Inspection, Inspector, KernelInfo, Loading, Loads};
-use asmcaps::{Error, Prober, Result};
-use std::path::PathBuf;
+use asmcaps::query::{Image, Inspection, KernelInfo, Loading, Loads, Unit};
 
 /// A file with more kernels than this gets only a summary.
 const MAX_ROWS: usize = 60;
@@ -12,92 +11,13 @@ const MAX_ROWS: usize = 60;
 const MAX_LISTED: usize = 8;
 const MAX_NAME_CHARS: usize = 140;
 
-/// List the targets and kernels in a binary, and say whether a device can load it
-///
-/// It reads AMD code objects, cubins, PTX, offload bundles and fat binaries, on their own or inside
-/// objects, static libraries, programs and shared libraries.
-#[derive(clap::Args)]
-#[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
-#[command(after_help = "Examples:
-  asmcaps inspect kernel.hsaco
-  asmcaps inspect libmine.so --target h100,rtx5090
-  asmcaps inspect libmine.so --target mi300x --kernel 'gemm*half' --threads 256")]
-pub struct Inspect {
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Say whether each of these devices can load each file: gfx942:sramecc+:xnack- h100 sm_89 native
-    #[arg(short, long, value_name = "LIST")]
-    target: Vec<String>,
-    /// The CUDA release that NVIDIA's driver is for, as nvidia-smi shows it [default: new enough]
-    #[arg(long, value_name = "VERSION", requires = "target")]
-    driver: Option<String>,
-    /// List only the kernels whose symbol or C++ name holds this; * stands for any text
-    #[arg(short, long, value_name = "PATTERN")]
-    kernel: Vec<String>,
-    /// List every kernel with its whole name, however many there are
-    #[arg(long)]
-    all: bool,
-    /// Work out occupancy for blocks of this many threads
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
-    threads: Option<u32>,
-    /// Work out occupancy with this much more LDS or shared memory for each block
-    #[arg(long, value_name = "BYTES", default_value = "0")]
-    dynamic_shared: u32,
-    /// Take cuobjdump from this CUDA toolkit
-    #[arg(long, value_name = "SPEC")]
-    toolchain: Vec<String>,
-    /// Add targets of your own, or change the built-in ones
-    #[arg(long, value_name = "FILE")]
-    targets_file: Vec<PathBuf>,
-    #[command(flatten)]
-    output: OutputOptions,
+pub struct Table {
+    /// Whether nothing is cut short, however long it is.
+    pub all: bool,
 }
 
-impl Inspect {
-    pub fn run(self) -> Result<Outcome> {
-        let inspector = self.inspector()?;
-        let (mut found, mut outcome) = (Vec::new(), Outcome::Yes);
-        for file in &self.files {
-            match inspector.inspect(file) {
-                Ok(inspection) => found.push(inspection),
-                Err(error) => outcome = output::complain(&error),
-            }
-        }
-        let has_errors = outcome != Outcome::Yes;
-        if !has_errors && !self.kernel.is_empty() && found.iter().all(|it| rows(it) == 0) {
-            let patterns = self.kernel.join("` or `");
-            return Err(Error::Invalid(format!(
-                "no kernel's name holds `{patterns}`"
-            )));
-        }
-        if !found.is_empty() {
-            let table = Vec::from_iter(found.iter().map(|it| self.table(it))).join("\n");
-            let text = self.output.table_or_json("inspect", table, &found)?;
-            self.output.write_report(text, has_errors)?;
-        }
-        let verdicts = found.iter().flat_map(|it| &it.devices);
-        let verdicts = verdicts.map(|loading| match loading.loads {
-            Loads::Yes => Outcome::Yes,
-            Loads::Partly | Loads::No => Outcome::No,
-            Loads::Unknown => Outcome::CouldNotTell,
-        });
-        Ok(verdicts.fold(outcome, Outcome::max))
-    }
-
-    fn inspector(&self) -> Result<Inspector> {
-        let prober = Prober::new().targets(crate::options::database(&self.targets_file)?);
-        let prober = self.toolchain.iter().fold(prober, Prober::toolchain);
-        let mut inspector = Inspector::new(prober).launch(self.threads, self.dynamic_shared);
-        if !self.target.is_empty() {
-            inspector = inspector.devices(&self.target.join(","))?;
-        }
-        if let Some(driver) = &self.driver {
-            inspector = inspector.driver(driver)?;
-        }
-        Ok((self.kernel.iter()).fold(inspector, |inspector, pattern| inspector.kernel(pattern)))
-    }
-
-    fn table(&self, found: &Inspection) -> String {
+impl Table {
+    pub fn of(&self, found: &Inspection) -> String {
         let is_whole = self.all || rows(found) <= MAX_ROWS;
         let mut text = printable(&found.file);
         if found.units.is_empty() {
@@ -210,7 +130,7 @@ fn images_for<'a>(found: &'a Inspection, target: &'a str) -> impl Iterator<Item 
 }
 
 /// How many lines of kernels there would be.
-fn rows(found: &Inspection) -> usize {
+pub fn rows(found: &Inspection) -> usize {
     let images = found.units.iter().flat_map(|unit| &unit.images);
     let in_images = images
         .filter_map(|image| image.kernels.as_ref())
@@ -244,8 +164,7 @@ fn summary(found: &Inspection) -> String {
         let forms = Vec::from_iter(std::collections::BTreeSet::from_iter(forms)).join(", ");
         let having = |spare| {
             let units = found.units.iter().filter(|unit| unit.spare == spare);
-            let has =
-                |unit: &&asmcaps::query::Unit| unit.images.iter().any(|it| it.target == *target);
+            let has = |unit: &&Unit| unit.images.iter().any(|it| it.target == *target);
             (units.clone().filter(has).count(), units.count())
         };
         let units = match (having(false), having(true)) {
