@@ -188,9 +188,13 @@ fn nvidia_occupancy_is_that_of_cuda_occupancy_h() {
         let bits = [
             (Limit::Registers, 2),
             (Limit::SharedMemory, 4),
-            (Limit::Barriers, 16),
             (Limit::BlockSize, 1 | 8),
         ];
+        // The header keeps the factors that it found before it looked at barriers.
+        if factors & 16 != 0 && ours.waves < ours.max_waves {
+            assert!(ours.limited_by.contains(&Limit::Barriers), "{case}");
+            continue;
+        }
         let limits = bits
             .iter()
             .filter(|(_, bit)| factors & bit != 0 && ours.waves < ours.max_waves);
