@@ -42,7 +42,7 @@ static inline const asmcaps_config *asmcaps_select(const char *device) {
 const LOOK_UP: &str = r#"  const char *rest = asmcaps_after(device, "sm_");
   unsigned row, column, version = 0;
   for (; rest && *rest >= '0' && *rest <= '9' && version < 1000; ++rest)
-    version = version * 10 + (*rest & 15u);
+    version = version * 10 + (*rest & 15);
   if (rest && (*rest == 'a' || *rest == 'f')) ++rest;
   for (row = 0; rest && !*rest && spans[row].config >= 0; ++row)
     if (spans[row].first <= version && version <= spans[row].last) return &configs[spans[row].config];
