@@ -29,7 +29,8 @@ pub(crate) const MASK: Role = 1 << 8;
 /// The ids of hardware registers.
 pub(super) const MODE: u16 = 1;
 const STATUS_IDS: [u16; 4] = [2, 4, 17, 18];
-const SCRATCH_BASE_IDS: [u16; 2] = [20, 21];
+const SCRATCH_LOW: u16 = 20;
+const SCRATCH_HIGH: u16 = 21;
 const FREE_VGPRS_MESSAGE: u16 = 3;
 
 /// The fields of `s_waitcnt_depctr`, with their bits.
@@ -250,10 +251,7 @@ impl Op {
         let has_list = parts.operands.iter().any(|it| it.starts_with('['));
         let offset = parts.value("offset").and_then(integer).unwrap_or(0);
         let got = self.hardware_register().filter(|_| is(Class::GETREG));
-        let names_scratch_base = parts
-            .operands
-            .iter()
-            .any(|it| it.contains("flat_scratch_base"));
+        let names = |name| parts.operands.iter().any(|it| it.ends_with(name));
         let is_plain_message = is(Class::MESSAGE) && results().next().is_none();
         let found = [
             (results().next().is_some(), Class::RESULT),
@@ -282,8 +280,12 @@ impl Op {
                 Class::READS_STATUS,
             ),
             (
-                names_scratch_base || got.is_some_and(|id| SCRATCH_BASE_IDS.contains(&id)),
-                Class::READS_SCRATCH_BASE,
+                names("scratch_base_lo") || got == Some(SCRATCH_LOW),
+                Class::READS_SCRATCH_LOW,
+            ),
+            (
+                names("scratch_base_hi") || got == Some(SCRATCH_HIGH),
+                Class::READS_SCRATCH_HIGH,
             ),
             (
                 is(Class::SETREG) && self.immediate == MODE,

@@ -192,7 +192,8 @@ pub(super) enum File {
     M0,
     Exec,
     Hwreg,
-    S102S103,
+    S102,
+    S103,
 }
 
 impl File {
@@ -208,7 +209,8 @@ impl File {
             Self::M0 => Regs::M0,
             Self::Exec => Regs::EXEC,
             Self::Hwreg => Regs::HWREGS,
-            Self::S102S103 => Regs::SGPRS.part(102, 2),
+            Self::S102 => Regs::SGPRS.part(102, 1),
+            Self::S103 => Regs::SGPRS.part(103, 1),
         }
     }
 }

@@ -304,7 +304,7 @@ impl Pass<'_> {
                 && (!op.is(Class::GENERIC_ADDRESS));
             let keeps_order = is_vector_load && !self.chip.is_from_gfx12 && work == Work::of(op, 0);
             match queue {
-                Queue::Vector if keeps_order && pending.line.is_some() => {}
+                Queue::Vector | Queue::FlatVector if keeps_order && pending.line.is_some() => {}
                 Queue::Lds if op.is(Class::DS) && pending.line.is_some() => {
                     return Some((LDS_ORDER, regs));
                 }

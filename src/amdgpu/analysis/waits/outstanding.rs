@@ -210,7 +210,10 @@ impl Outstanding {
                 .accesses
                 .iter()
                 .filter(|it| it.role & (role | KEPT) == role);
-            let mut held = held.map(|access| access.regs.whole()).peekable();
+            let held = held.map(|access| access.regs.whole());
+            // GDS takes M0 at once.
+            let mut held =
+                (held.filter(|regs| queue != Queue::GdsSource || *regs != Regs::M0)).peekable();
             let none = held.peek().is_none().then_some(Regs::NONE);
             for regs in held.chain(none) {
                 self.add(Pending {
