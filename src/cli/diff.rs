@@ -17,8 +17,8 @@ use std::sync::Arc;
   asmcaps diff clang-19 clang-22 --target 'gfx11*'
   asmcaps diff gfx1100 gfx1201 --isa --only 'v_wmma*'
   asmcaps diff matrix.json --fail-on loss
-  asmcaps diff clang-19 clang-22 gemm.hip --target gfx942 --fail-on spills,occupancy
-  asmcaps diff old/gemm.cu gemm.cu --target sm_90a")]
+  asmcaps diff clang-19 clang-22 kernel.hip --target gfx942 --fail-on spills,occupancy
+  asmcaps diff old/kernel.cu kernel.cu --target sm_90a")]
 pub struct Diff {
     /// A saved matrix, a toolchain, a target or a source
     before: String,

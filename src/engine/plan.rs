@@ -118,8 +118,14 @@ pub(super) fn surveyed(
 fn nothing_applies(probes: &[Arc<Probe>], configs: &[Config]) -> Error {
     Error::Invalid(match (probes.first(), configs.first()) {
         (Some(probe), Some(config)) => format!(
-            "`{}` is {} and does not apply to {config}",
-            probe.id, probe.lang
+            "`{}` is {} and does not apply to {config}{}",
+            probe.id,
+            probe.lang,
+            if probe.is_check {
+                "; to take it for another language, give --lang"
+            } else {
+                ""
+            }
         ),
         (None, _) => "there are no probes".into(),
         (_, None) => "there are no targets".into(),

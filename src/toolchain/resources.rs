@@ -34,8 +34,11 @@ impl Output {
         if !job.measures {
             return;
         }
+        let is_amd = job.config.target().family == Family::Amdgpu;
         match read(object, job.config.target()) {
             Ok(kernels) => self.kernels = Some(kernels),
+            // Only a descriptor makes an AMD kernel, and code for another runtime has none.
+            Err(_) if is_amd && !object.windows(4).any(|bytes| bytes == b".kd\0") => {}
             Err(why) => {
                 let why = format!("no resources are recorded: {why}");
                 self.warnings.push(Diagnostic::new(why));

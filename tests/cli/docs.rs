@@ -44,6 +44,8 @@ fn readers_folder() -> Sandbox {
         "k.s.j2",
         "s_nop 0\n{{ op.dot4_i32_i8('v0', 'v1', 'v2', 'v0', tmp='v1') }}\n",
     );
+    sandbox.write("kernel.cu", "__global__ void kernel() {}\n");
+    sandbox.write("old/kernel.cu", "__global__ void kernel() {}\n");
     sandbox.write("kernel.hip", "__attribute__((global)) void kernel() {}\n");
     sandbox.write("kernel.mlir", "gpu.module @m [#nvvm.target<chip = \"sm_90a\", features = \"+ptx87\">] {\n  llvm.func @k() attributes {gpu.kernel, nvvm.kernel} { llvm.return }\n}\n");
     sandbox.write(

@@ -5,33 +5,17 @@ use asmcaps::matrix::Resources;
 use asmcaps::{Diff, FailOn, Format, Matrix, RenderOptions};
 use serde_json::{Value, json};
 
-/// With 20 values for gfx942, LLVM 19 takes 70 registers and LLVM 22 takes 78. Seven waves leave 72.
-const MIX: &str = "
-HEAD mix(SPACE float *d, int n) {
-  float a[20];
-  int lane = LANE;
-#pragma unroll
-  for (int i = 0; i < 20; i++) a[i] = d[lane + i * n];
-  for (int r = 0; r < n; r++)
-#pragma unroll
-    for (int i = 0; i < 20; i++) a[i] = a[i] * a[(i + 1) % 20] + d[r];
-#pragma unroll
-  for (int i = 0; i < 20; i++) d[lane + i * n] = a[i];
-}";
+const MIX: &str = include_str!("../../examples/resources/mix.cl");
 
 fn opencl(waves: u32) -> String {
-    let limit = format!("amdgpu_flat_work_group_size(1, 1024), amdgpu_waves_per_eu({waves})");
-    mix(
-        &format!("__attribute__(({limit})) kernel void"),
-        "global",
-        "__builtin_amdgcn_workitem_id_x()",
-    )
+    format!("#define WAVES {waves}\n{MIX}")
 }
 
-fn mix(head: &str, space: &str, lane: &str) -> String {
-    MIX.replace("HEAD", head)
-        .replace("SPACE", space)
-        .replace("LANE", lane)
+/// The same kernel, with no bound on its registers.
+fn cuda() -> String {
+    let rest = MIX.split_once("mix(global ").unwrap().1;
+    let rest = rest.replace("__builtin_amdgcn_workitem_id_x()", "threadIdx.x");
+    format!("extern \"C\" __global__ void mix({rest}")
 }
 
 fn assembly(name: &str, registers: u32) -> String {
@@ -229,10 +213,9 @@ fn an_upgrade_of_llvm_that_adds_spills_or_costs_occupancy_is_caught() {
 #[ignore = "needs clang-22 and llc-22"]
 fn amd_figures_are_the_compilers_own() {
     let sandbox = Sandbox::new();
-    // Kept for its own sake, this function would not be inlined.
-    let body = "d[i] = d[d[i]] * d[i + 1]; ".repeat(400);
-    let callee = format!("__attribute__((device)) void f(int *d, int i) {{ {body} }}");
-    let caller = "__attribute__((global)) void k(int *d) { f(d, *d); }";
+    // Kept for its own sake, this function would not be fitted to its one caller.
+    let callee = "__attribute__((device, noinline)) int f(int *d, int i) { if (i == 0) asm volatile(\"\" ::: \"v40\"); return d[i]; }";
+    let caller = "__attribute__((global)) void k(int *d) { *d = f(d, 1); }";
     sandbox.write("k.hip", format!("{callee}\n{caller}"));
     sandbox.write("k.cl", opencl(7));
     let clang = |arguments: &str| {
@@ -272,10 +255,7 @@ fn nvidia_figures_are_those_of_ptxas() {
     let sandbox = Sandbox::new();
     let (old, new) = (cuda12(), cuda13());
     let hidden = "\nnamespace { __global__ void unnamed() {} }";
-    sandbox.write(
-        "k.cu",
-        mix("extern \"C\" __global__ void", "", "threadIdx.x") + hidden,
-    );
+    sandbox.write("k.cu", cuda() + hidden);
     let nvcc = format!("-t sm_80 --toolchain {new}");
     let tight = format!("{nvcc} -- -maxrregcount=24");
     let by_nvcc = kernels(&sandbox, "k.cu", &tight);

@@ -11,14 +11,12 @@ use indexmap::IndexSet;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-const C_ENDINGS: [&str; 9] = ["c", "cc", "cpp", "cxx", "c++", "h", "hh", "hpp", "inl"];
-
 /// Say whether a snippet or kernel assembles, on which targets, and which lines fail
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   asmcaps check -e 'v_mov_b64 v[0:1], 0' --target gfx90a,gfx942
   asmcaps check kernel.s -I include -D TILE=16 --target 'gfx11*'
-  asmcaps check gemm.cu --target sm_80,sm_90a --resources -- -std=c++20")]
+  asmcaps check kernel.cu --target sm_80,sm_90a --resources -- -std=c++20")]
 pub struct Check {
     /// Files to check; - or none is standard input
     files: Vec<PathBuf>,
@@ -116,16 +114,11 @@ impl Check {
         if self.lang.is_some() || !file.is_file() || Lang::of_file(file).is_some() {
             return Ok(());
         }
-        // An assembler takes the preprocessor's lines for comments.
-        let ending = file.extension().unwrap_or_default();
-        let is_c = C_ENDINGS
-            .iter()
-            .any(|known| ending.eq_ignore_ascii_case(known));
         let mut cells = matrix
             .configs
             .iter()
             .filter_map(|row| row.results.get(input.id()));
-        if is_c || cells.all(|cell| cell.status == Status::Unsupported) {
+        if Lang::is_c_like(file) || cells.all(|cell| cell.status == Status::Unsupported) {
             let langs = Vec::from_iter(Lang::all().map(Lang::name)).join(", ");
             return Err(Error::Invalid(format!(
                 "the name {} does not tell its language; give --lang with one of {langs}",
