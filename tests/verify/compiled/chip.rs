@@ -11,6 +11,9 @@ pub struct Chip {
 pub const GENERATIONS: &str = "gfx803 gfx900 gfx906 gfx908 gfx90a gfx90a:xnack+ gfx942 gfx942:xnack+ \
     gfx950 gfx1010 gfx1030 gfx1100 gfx1151 gfx1201 gfx1250";
 
+/// One config for each generation. A wave size follows the slash.
+pub const SHARE: &str = "gfx803 gfx906 gfx908 gfx90a gfx942 gfx950 gfx1010/32 gfx1030/64 gfx1100/64 gfx1151/32 gfx1201/32 gfx1250";
+
 /// The current chips that share their rules with one of those.
 pub const RELATIVES: &str = "gfx1101 gfx1102 gfx1103 gfx1150 gfx1200";
 
@@ -22,12 +25,15 @@ impl Chip {
             _ if id.starts_with("gfx1") => &[32, 64],
             _ => &[64],
         };
-        let configs = |id| waves(id).iter().map(move |&wave| Self { id, wave });
+        let configs = |name: &'static str| {
+            let id = name.split('/').next().unwrap();
+            let each = waves(id).iter().map(move |&wave| Self { id, wave });
+            each.filter(move |chip| chip.is_called(name))
+        };
         let wanted = std::env::var("ASMCAPS_TEST_CHIPS");
         let is_wanted = |chip: &Self| {
             let is_named = |list: &String| {
-                list.split(' ')
-                    .any(|name| name == chip.id || name == chip.to_string())
+                list.split(' ').any(|name| chip.is_called(name))
             };
             wanted.as_ref().ok().is_none_or(is_named)
         };
@@ -35,6 +41,10 @@ impl Chip {
             .flat_map(configs)
             .filter(is_wanted)
             .collect()
+    }
+
+    fn is_called(self, name: &str) -> bool {
+        name == self.id || name == self.to_string()
     }
 
     fn name(self) -> &'static str {

@@ -1,30 +1,171 @@
-//! Where asmcaps and llc are known to differ, and why. Anything else fails a test.
+//! Where asmcaps and llc are known to differ, and why. Each is told by evidence in the code, and
+//! counted. Any other difference fails a test.
 
 use super::chip::Chip;
-use super::gaps::Spaced;
+use super::gaps::{Addition, Gap, Spaced, mnemonic, number};
+use super::program::Function;
+use std::collections::BTreeSet;
 
-/// Which of the two asks for more.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Side {
-    Llc,
-    Ours,
-}
-
-/// One thing that one side asks for and the other does not.
+/// Something that one side asks for in a function and the other does not.
 pub struct Case<'a> {
     pub chip: Chip,
-    pub side: Side,
-    /// The code to which it is added, and the step before which.
+    pub function: &'a Function,
+    /// The function's steps.
     pub code: &'a Spaced,
-    pub at: usize,
-    /// Such as `vmcnt(0)`.
-    pub what: &'a str,
-    pub is_kernel: bool,
+    pub added: &'a Addition,
+}
+
+type Difference = (&'static str, fn(&Case) -> bool);
+
+const ONLY_LLC: [Difference; 8] = [
+    ("the counter is full, so the access has finished", |case| {
+        let is_access = |text: &str| ["ds_", "flat_", "global_", "buffer_", "scratch_"].iter().any(|start| text.starts_with(start));
+        // llc's largest count is one below the limit.
+        let count = case.count();
+        case.kind().ends_with("cnt") && [14, 62].contains(&count) && case.earlier(is_access) > count as usize + 1
+    }),
+    ("llc waits before a loop, to spare the waits in it", |case| {
+        let is_before_block = case.text().ends_with(':') || case.text().starts_with("s_branch");
+        ["vmcnt", "loadcnt", "dscnt"].contains(&case.kind()) && is_before_block && case.has_loop()
+    }),
+    ("llc keeps the calling convention, where verify follows the calls", |case| {
+        let is_boundary = case.added.at == 0 || is_call_or_return(case.text());
+        let follows_call = case.earlier(is_call_or_return) > 0;
+        match case.kind() {
+            kind if kind.ends_with("cnt") => !case.function.is_kernel && is_boundary || follows_call,
+            // llc takes every scalar register as read on the other side of a call.
+            "sa_sdst" | "va_sdst" | "va_vcc" => case.chip.is_in("1200-1201") && (!case.function.is_kernel || is_boundary || follows_call),
+            // And it counts no instruction of the callee.
+            _ => case.code.0[case.added.at.saturating_sub(8)..case.added.at].iter().any(|step| is_call_or_return(&step.1)),
+        }
+    }),
+    ("llc waits after a lane mask is overwritten, and verify only before it is read", |case| {
+        case.chip.is_in("1100-1151/64") && ["sa_sdst", "va_sdst", "va_vcc"].contains(&case.kind()) && !case.is_read_unawaited()
+    }),
+    ("a load to LDS may be for other bytes than this access", |case| {
+        let is_load_to_lds = |text: &str| text.ends_with(" lds") || text.contains("_load_lds_");
+        let uses_lds = case.text().starts_with("ds_") || case.text().starts_with("flat_");
+        case.kind() == "vmcnt" && uses_lds && case.earlier(is_load_to_lds) > 0
+    }),
+    ("on gfx8 a flat access is taken to be global", |case| {
+        let is_generic = |machine: &str| machine.contains("FLAT_") && !machine.contains("addrspace 1");
+        case.chip.is_in("803") && case.kind().ends_with("cnt") && case.function.lines.iter().any(|line| is_generic(&line.machine))
+    }),
+    ("llc refreshes VCCZ in each block, though no half of VCC was written alone", |case| {
+        let writes_half = |text: &str| text.split(' ').nth(1).is_some_and(|first| first.starts_with("vcc_"));
+        let writes_whole = |text: &str| Operands::of(text).written.contains(&VCC) && !writes_half(text);
+        let halves = (0..case.code.0.len()).filter(|&at| writes_half(&case.code.0[at].1));
+        let mut stale = halves.flat_map(|at| case.code.reached(at, |_, text| writes_whole(text)));
+        case.kind() == "vccz" && !stale.any(|at| at == case.added.at)
+    }),
+    ("llc pads for the length of another MFMA than the one at fault", |case| {
+        case.kind() == "s_nop" && case.earlier(|text| text.contains("mfma")) >= 2
+    }),
+    
+];
+
+const ONLY_OURS: [Difference; 3] = [
+    ("llc leaves the wait between an LDS write and a barrier to a fence", |case| {
+        case.text().starts_with("s_barrier") && ["lgkmcnt", "dscnt"].contains(&case.kind())
+    }),
+    ("llc follows only one way to a block, and can miss a shorter one", |case| {
+        !case.kind().ends_with("cnt") && case.earlier(|text| text.contains("branch")) >= 2
+    }),
+    ("llc looks only at the nearest matrix or dot instruction", |case| {
+        let is_long = |text: &str| ["mfma", "wmma", "v_dot"].iter().any(|part| text.contains(part));
+        case.kind().ends_with("nop") && case.earlier(is_long) >= 2
+    }),
+];
+
+fn is_call_or_return(text: &str) -> bool {
+    ["s_swappc", "s_setpc", "s_swap_pc", "s_set_pc"].iter().any(|start| text.starts_with(start))
+}
+
+const VCC: u32 = 106;
+
+/// The scalar registers of an instruction, by number.
+#[derive(Default)]
+struct Operands {
+    written: BTreeSet<u32>,
+    read: BTreeSet<u32>,
+}
+
+impl Operands {
+    fn of(text: &str) -> Self {
+        let name = mnemonic(text);
+        let results = match name {
+            _ if ["s_cmp", "s_bitcmp", "s_set", "s_cbranch", "v_cmpx"].iter().any(|start| name.starts_with(start)) => 0,
+            _ if ["_co_", "v_addc", "v_subb", "div_scale", "64_u32", "64_i32"].iter().any(|part| name.contains(part)) && name.starts_with("v_") => 2,
+            _ => 1,
+        };
+        let mut operands = Self::default();
+        for (index, operand) in text[name.len()..].split(',').enumerate() {
+            let word = mnemonic(operand.trim_matches([' ', '-', '|']));
+            let numbers = word.strip_prefix('s').into_iter().flat_map(|rest| rest.trim_matches(['[', ']']).split(':'));
+            let numbers: Vec<u32> = match word {
+                "vcc" => vec![VCC, VCC + 1],
+                "vcc_lo" => vec![VCC],
+                "vcc_hi" => vec![VCC + 1],
+                _ => numbers.filter_map(|each| each.parse().ok()).collect(),
+            };
+            if let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) {
+                if index < results { &mut operands.written } else { &mut operands.read }.extend(first..=last);
+            }
+        }
+        if name.starts_with("v_div_fmas") || name.starts_with("s_cbranch_vcc") {
+            operands.read.extend([VCC, VCC + 1]);
+        }
+        operands
+    }
 }
 
 impl Case<'_> {
-    /// The name of the known difference that this is.
-    pub fn explanation(&self) -> Option<&'static str> {
-        None
+    pub fn why_only_llc(&self) -> Option<&'static str> {
+        ONLY_LLC.iter().find(|(_, holds)| holds(self)).map(|found| found.0)
+    }
+
+    pub fn why_only_ours(&self) -> Option<&'static str> {
+        ONLY_OURS.iter().find(|(_, holds)| holds(self)).map(|found| found.0)
+    }
+
+    fn kind(&self) -> &str {
+        self.added.kind()
+    }
+
+    fn count(&self) -> u32 {
+        self.added.what.split(['(', ')']).nth(1).map_or(0, number)
+    }
+
+    fn text(&self) -> &str {
+        &self.code.0[self.added.at].1
+    }
+
+    fn has_loop(&self) -> bool {
+        (0..self.code.0.len()).any(|at| self.code.successors(at).iter().any(|&next| next <= at))
+    }
+
+    /// How many such steps can come before this one. One in a loop can come twice.
+    fn earlier(&self, is_such: impl Fn(&str) -> bool) -> usize {
+        let such = (0..self.code.0.len()).filter(|&at| is_such(&self.code.0[at].1));
+        let times = such.map(|at| {
+            let reached = self.code.reached(at, |_, _| false);
+            usize::from(reached.contains(&self.added.at)) * (1 + usize::from(reached.contains(&at)))
+        });
+        times.sum()
+    }
+
+    /// Whether arithmetic can read what the step before wrote, with no such wait on the way.
+    fn is_read_unawaited(&self) -> bool {
+        let (writer, wait) = (self.added.at - 1, Gap::of(&format!("s_wait_alu {}", self.added.what)));
+        let waits = |gap: &Gap| wait.beyond(gap).is_empty();
+        let written = Operands::of(&self.code.0[writer].1).written;
+        assert!(!written.is_empty(), "{} writes no scalar register", self.code.0[writer].1);
+        written.iter().any(|register| {
+            let reached = self.code.reached(writer, |gap, text| waits(gap) || Operands::of(text).written.contains(register));
+            reached.iter().map(|&at| &self.code.0[at]).any(|(gap, text)| {
+                let is_arithmetic = text.starts_with("v_") || text.starts_with("s_") && !text.contains("load");
+                !waits(gap) && is_arithmetic && Operands::of(text).read.contains(register)
+            })
+        })
     }
 }

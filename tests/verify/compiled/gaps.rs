@@ -145,14 +145,22 @@ pub struct Spaced(pub Vec<(Gap, String)>);
 pub struct Addition {
     /// An index into [`Spaced`].
     pub at: usize,
+        /// Such as `vmcnt(2)` or `s_nop(3)`.
     pub what: String,
+}
+
+impl Addition {
+    /// What is added, without its count.
+    pub fn kind(&self) -> &str {
+        self.what.split('(').next().unwrap()
+    }
 }
 
 impl Spaced {
     pub fn new<'a>(lines: impl IntoIterator<Item = &'a str>) -> Self {
         let (mut steps, mut gap) = (Vec::new(), Gap::default());
         for line in lines {
-            let label = line.starts_with(".LBB").then_some("label:");
+            let label = line.starts_with(".LBB").then_some(line);
             // llc sets the register bank again whenever it is asked.
             let text = instruction(line).filter(|text| !text.starts_with("s_set_vgpr_msb"));
             if let Some(step) = label.or(text.filter(|text| !gap.add(text))) {
@@ -160,6 +168,28 @@ impl Spaced {
             }
         }
         Self(steps)
+    }
+
+    /// The steps that can come next. A long branch ends at the label that its sum names.
+    pub fn successors(&self, at: usize) -> Vec<usize> {
+        let text = &self.0[at].1;
+        let is_jump = ["s_branch", "s_setpc", "s_set_pc", "s_add_pc", "s_endpgm"].iter().any(|start| text.starts_with(start));
+        let names = if text.starts_with("s_setpc") { &self.0[at.saturating_sub(1)].1 } else { text };
+        let label = names.find(".LBB").filter(|&start| start > 0).map(|start| names[start..].split('-').next().unwrap());
+        
+        let target = label.filter(|_| is_jump || text.starts_with("s_cbranch") ).and_then(|label| self.0.iter().position(|step| step.1.strip_suffix(':') == Some(label)));
+        target.into_iter().chain((!is_jump && at + 1 < self.0.len()).then_some(at + 1)).collect()
+    }
+
+    /// The steps that can come after one, up to and with those that `stops` picks.
+    pub fn reached(&self, from: usize, stops: impl Fn(&Gap, &str) -> bool) -> BTreeSet<usize> {
+        let (mut reached, mut open) = (BTreeSet::new(), self.successors(from));
+        while let Some(at) = open.pop() {
+            if reached.insert(at) && !stops(&self.0[at].0, &self.0[at].1) {
+                open.extend(self.successors(at));
+            }
+        }
+        reached
     }
 
     /// The cycles spent on `s_nop` and `v_nop`.
@@ -175,7 +205,8 @@ impl Spaced {
         let names = |code: &Self| {
             code.0
                 .iter()
-                .map(|(_, text)| mnemonic(text).to_owned())
+                // llc numbers the labels afresh.
+.map(|(_, text)| mnemonic(text).split(".LBB").next().unwrap().to_owned())
                 .collect::<Vec<_>>()
         };
         assert_eq!(names(self), names(other), "these are not the same code");

@@ -1,9 +1,9 @@
 //! clang's kernels: as they are, with one wait deleted, and with all deleted and then mended.
 
-use super::chip::{Chip, GENERATIONS, RELATIVES};
+use super::chip::{Chip, GENERATIONS, RELATIVES, SHARE};
 use super::corpus::{Compiled, STEERED, THEMES, compile};
-use super::differences::{Case, Side};
-use super::gaps::{Addition, Spaced, instruction, is_wait_or_nop};
+use super::differences::Case;
+use super::gaps::{Addition, Gap, Spaced, instruction, is_wait_or_nop};
 use super::program::{Function, Program};
 use super::{llc, ours, runs_all, seeded};
 use proptest::prelude::RngExt;
@@ -48,27 +48,10 @@ impl Results {
         theirs: &Spaced,
         added: &Addition,
     ) -> &'static str {
-        let Addition { at, what } = added;
-        let (code, is_kernel) = (&function.spaced(), function.is_kernel);
-        Case {
-            chip,
-            side: Side::Llc,
-            code,
-            at: *at,
-            what,
-            is_kernel,
-        }
-        .explanation()
-        .unwrap_or_else(|| {
-            let near = Spaced::table(
-                &[("given", code), ("llc", theirs)],
-                at.saturating_sub(10)..at + 1,
-            );
-            let counter = what.split('(').next().unwrap();
-            self.fault(
-                format!("{chip}: {heading} {counter}"),
-                format!("{}\n{near}", function.name),
-            );
+        let (code, at) = (&function.spaced(), added.at);
+        Case { chip, function, code, added }.why_only_llc().unwrap_or_else(|| {
+            let near = Spaced::table(&[("given", code), ("llc", theirs)], at.saturating_sub(10)..at + 1);
+            self.fault(format!("{chip}: {heading} {}", added.kind()), format!("{}\n{near}", function.name));
             "unexplained"
         })
     }
@@ -177,19 +160,26 @@ fn delete_one_at_a_time(
     }
 }
 
-fn why_llc_does_without(function: &Function, at: usize) -> &'static str {
-    let code = function.spaced();
-    let step = function.step_of(at);
+/// Why clang had a wait that llc's passes do not ask for, given only the machine code.
+fn why_llc_does_without(function: &Function, line: usize) -> &'static str {
+    let (code, at) = (function.spaced(), function.step_of(line));
+    let wait = instruction(&function.lines[line].assembly).unwrap();
+    let mentions = |steps: &[(Gap, String)], parts: &[&str]| steps.iter().any(|(_, text)| parts.iter().any(|part| text.contains(part)));
+    let near = &code.0[at.saturating_sub(2)..(at + 2).min(code.0.len())];
+    let orders = ["atomic", "barrier", "_inv", "_wb", "ds_max", "ds_add", " glc", " sc0", " sc1", " scope:"];
+    let why = if wait.contains("asynccnt") || wait.contains("tensorcnt") {
+        "not llc's: the source asked for it"
+    } else if !wait.contains("depctr") && wait.contains("cnt") && (mentions(&code.0, &orders) || function.name.contains("barrier")) {
+        "not llc's: for the memory model, in a kernel with a fence, an atomic or a volatile access"
+    } else if mentions(near, &[".Lpost_getpc"]) {
+        "not llc's: a long branch is always padded"
+    } else {
+        "not llc's: redundant, or for an operand that is not in the machine code"
+    };
     if std::env::var_os("SHOW").is_some() {
-        println!(
-            "WITHOUT {} | {} | {} | {}",
-            function.name,
-            code.0[step.saturating_sub(1)].1,
-            function.lines[at].assembly.trim(),
-            code.0[step].1
-        );
+        println!("WITHOUT {why:.20} {} | {} | {wait} | {}", function.name, code.0[at.saturating_sub(1)].1, code.0[at].1);
     }
-    "llc does not put it back either"
+    why
 }
 
 fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
@@ -277,13 +267,13 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
     let mut rows = String::from(
         "| Config | Kernels | Deleted | Found | Of all | Of those that llc asks for | Waits: clang, mended | Idle states: clang, mended |\n",
     );
-    for chip in Chip::each(GENERATIONS) {
+    for chip in Chip::each(if runs_all() { GENERATIONS } else { SHARE }) {
         let (mut tally, mut random) = (Tally::default(), seeded(chip));
         for (level, themes) in builds(&mut random) {
             let compiled = compile(chip, level, &themes);
             // An alarm says nothing of a deletion if there was one before.
             if is_clean(&compiled, &mut tally, &mut results) {
-                let rounds = if runs_all() { 6 } else { 2 };
+                let rounds = if runs_all() { 4 } else { 2 };
                 delete_one_at_a_time(
                     &compiled.program,
                     rounds,

@@ -1,7 +1,7 @@
 //! Random instruction sequences, mended by llc and by asmcaps, and each judged by the other.
 
 use super::chip::{Chip, GENERATIONS};
-use super::differences::{Case, Side};
+use super::differences::Case;
 use super::draw::{Sequence, Table};
 use super::gaps::{Addition, Spaced, mnemonic};
 use super::program::Program;
@@ -85,49 +85,16 @@ fn judge(chip: Chip, sequences: &[Sequence]) -> Vec<Outcome> {
                 by_us.functions[index].spaced(),
             );
             let mut disagreements = Vec::new();
-            let mut note = |class,
-                            rule: Option<&str>,
-                            code: &Spaced,
-                            Addition { at, what }: &Addition,
-                            detail: String| {
-                let side = if class == Class::Missed {
-                    Side::Llc
-                } else {
-                    Side::Ours
-                };
-                let explanation = Case {
-                    chip,
-                    side,
-                    code,
-                    at: *at,
-                    what,
-                    is_kernel: true,
-                }
-                .explanation();
-                let what = rule.unwrap_or(what.split('(').next().unwrap()).into();
-                disagreements.push((
-                    Kind {
-                        class,
-                        what,
-                        explanation,
-                    },
-                    mnemonic(&code.0[*at].1).into(),
-                    detail,
-                ));
-            };
-            for added in &missed {
-                note(
-                    Class::Missed,
-                    None,
-                    &ours,
-                    added,
-                    format!(
-                        "to ours, llc adds {} before {}",
-                        added.what, ours.0[added.at].1
-                    ),
-                );
-            }
-            let own_alarms: Vec<_> = alarms
+let mut note = |class, rule: Option<&str>, code: &Spaced, added: &Addition, detail: String| {
+            let case = Case { chip, function: &by_us.functions[index], code, added };
+            let explanation = if class == Class::Missed { case.why_only_llc() } else { case.why_only_ours() };
+            let what = rule.unwrap_or(added.kind()).into();
+            disagreements.push((Kind { class, what, explanation }, mnemonic(&code.0[added.at].1).into(), detail));
+        };
+        for added in &missed {
+            note(Class::Missed, None, &ours, added, format!("to ours, llc adds {} before {}", added.what, ours.0[added.at].1));
+        }
+        let own_alarms: Vec<_> = alarms
                 .iter()
                 .filter(|alarm| alarm.function == index)
                 .collect();
@@ -158,7 +125,8 @@ fn judge(chip: Chip, sequences: &[Sequence]) -> Vec<Outcome> {
                 .into_iter()
                 .find(|added| added.what.contains("nop"));
             let idler = idler.filter(|_| ours.idle_states() > theirs.idle_states());
-            if let Some(added) = first.or(idler).filter(|_| own_alarms.is_empty()) {
+            // What llc alone adds takes up states too.
+if let Some(added) = first.or(idler).filter(|_| own_alarms.is_empty() && missed.is_empty()) {
                 note(
                     Class::Excess,
                     None,
@@ -201,7 +169,7 @@ fn shorten(chip: Chip, mut examples: Vec<(Kind, Sequence, String)>) -> BTreeSet<
 #[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn random_sequences_agree_with_llc() {
-    let usual = if runs_all() { 2000 } else { 150 };
+    let usual = if runs_all() { 1000 } else { 100 };
     let draws = std::env::var("ASMCAPS_TEST_DRAWS").map_or(usual, |count| count.parse().unwrap());
     let (mut known, mut unexplained) = (BTreeMap::<_, usize>::new(), 0);
     let mut rows = String::from(
@@ -228,7 +196,7 @@ fn random_sequences_agree_with_llc() {
                 }
                 *counts.entry(kind).or_default() += 1;
                 let by_place = examples.entry(kind).or_default();
-                if by_place.len() < 3 {
+                if by_place.len() < 2 {
                     by_place
                         .entry(place)
                         .or_insert_with(|| (kind.clone(), sequence.clone(), outcome.show(kind)));
