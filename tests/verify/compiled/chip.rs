@@ -32,9 +32,7 @@ impl Chip {
         };
         let wanted = std::env::var("ASMCAPS_TEST_CHIPS");
         let is_wanted = |chip: &Self| {
-            let is_named = |list: &String| {
-                list.split(' ').any(|name| chip.is_called(name))
-            };
+            let is_named = |list: &String| list.split(' ').any(|name| chip.is_called(name));
             wanted.as_ref().ok().is_none_or(is_named)
         };
         ids.split_whitespace()

@@ -13,21 +13,16 @@ pub const THEMES: [&str; 7] = [
     "control",
     "lanes",
     "arithmetic",
-    "matrix",
     "pressure",
+    "matrix",
 ];
 
 /// The file that is compiled alone, with [`STEERING`].
 pub const STEERED: [&str; 1] = ["steered"];
 const STEERING: &str = "-mllvm -amdgpu-s-branch-bits=5 -mllvm -amdgpu-mfma-vgpr-form=0";
 
-pub struct Compiled {
-    /// As clang wrote it.
-    pub assembly: String,
-    pub program: Program,
-}
-
-pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> Compiled {
+/// The assembly as clang writes it, and whatever `more` options make it print.
+pub fn clang(chip: Chip, level: u32, themes: &[&str], more: &str) -> (String, String) {
     let include = |theme| {
         format!(
             "#include {:?}\n",
@@ -35,15 +30,20 @@ pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> Compiled {
         )
     };
     let options = format!(
-        "-x hip - -S -o - -O{level} --offload-device-only -nogpuinc -nogpulib {} {} -mllvm -print-after=branch-relaxation",
+        "-x hip - -S -o - -O{level} --offload-device-only -nogpuinc -nogpulib {} {} {more}",
         chip.clang_options(),
         if themes == STEERED { STEERING } else { "" }
     );
-    let (assembly, dump) = run(
+    run(
         "clang-22",
         &options,
         &themes.iter().map(include).collect::<String>(),
-    );
+    )
+}
+
+/// The assembly as clang writes it, and the same with its machine IR.
+pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> (String, Program) {
+    let (assembly, dump) = clang(chip, level, themes, "-mllvm -print-after=branch-relaxation");
     let bodies = dump
         .split("# Machine code for function ")
         .skip(1)
@@ -58,5 +58,5 @@ pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> Compiled {
     let program = Program::new(chip, &assembly, |name| {
         bodies[name].lines().filter_map(llc::from_dump).collect()
     });
-    Compiled { assembly, program }
+    (assembly, program)
 }

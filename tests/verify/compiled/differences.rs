@@ -17,68 +17,145 @@ pub struct Case<'a> {
 
 type Difference = (&'static str, fn(&Case) -> bool);
 
-const ONLY_LLC: [Difference; 8] = [
+const ONLY_LLC: [Difference; 9] = [
     ("the counter is full, so the access has finished", |case| {
-        let is_access = |text: &str| ["ds_", "flat_", "global_", "buffer_", "scratch_"].iter().any(|start| text.starts_with(start));
         // llc's largest count is one below the limit.
         let count = case.count();
-        case.kind().ends_with("cnt") && [14, 62].contains(&count) && case.earlier(is_access) > count as usize + 1
+        case.kind().ends_with("cnt")
+            && [14, 62].contains(&count)
+            && case.earlier(is_access) > count as usize + 1
     }),
-    ("llc waits before a loop, to spare the waits in it", |case| {
-        let is_before_block = case.text().ends_with(':') || case.text().starts_with("s_branch");
-        ["vmcnt", "loadcnt", "dscnt"].contains(&case.kind()) && is_before_block && case.has_loop()
-    }),
-    ("llc keeps the calling convention, where verify follows the calls", |case| {
-        let is_boundary = case.added.at == 0 || is_call_or_return(case.text());
-        let follows_call = case.earlier(is_call_or_return) > 0;
-        match case.kind() {
-            kind if kind.ends_with("cnt") => !case.function.is_kernel && is_boundary || follows_call,
-            // llc takes every scalar register as read on the other side of a call.
-            "sa_sdst" | "va_sdst" | "va_vcc" => case.chip.is_in("1200-1201") && (!case.function.is_kernel || is_boundary || follows_call),
-            // And it counts no instruction of the callee.
-            _ => case.code.0[case.added.at.saturating_sub(8)..case.added.at].iter().any(|step| is_call_or_return(&step.1)),
-        }
-    }),
-    ("llc waits after a lane mask is overwritten, and verify only before it is read", |case| {
-        case.chip.is_in("1100-1151/64") && ["sa_sdst", "va_sdst", "va_vcc"].contains(&case.kind()) && !case.is_read_unawaited()
-    }),
-    ("a load to LDS may be for other bytes than this access", |case| {
-        let is_load_to_lds = |text: &str| text.ends_with(" lds") || text.contains("_load_lds_");
-        let uses_lds = case.text().starts_with("ds_") || case.text().starts_with("flat_");
-        case.kind() == "vmcnt" && uses_lds && case.earlier(is_load_to_lds) > 0
-    }),
+    (
+        "llc waits before a loop, to spare the waits in it",
+        |case| {
+            let is_before_block = case.text().ends_with(':') || case.text().starts_with("s_branch");
+            ["vmcnt", "loadcnt", "dscnt"].contains(&case.kind())
+                && is_before_block
+                && case.has_loop()
+        },
+    ),
+    (
+        "llc keeps the calling convention, where verify follows the calls",
+        |case| {
+            let is_boundary = case.added.at == 0 || is_call_or_return(case.text());
+            let follows_call = case.earlier(is_call_or_return) > 0;
+            match case.kind() {
+                kind if kind.ends_with("cnt") => {
+                    !case.function.is_kernel && is_boundary || follows_call
+                }
+                // llc takes every scalar register as read on the other side of a call.
+                "sa_sdst" | "va_sdst" | "va_vcc" => {
+                    case.chip.is_in("1200-1201")
+                        && (!case.function.is_kernel || is_boundary || follows_call)
+                }
+                // And it counts no instruction of the callee.
+                _ => case.code.0[case.added.at.saturating_sub(8)..case.added.at]
+                    .iter()
+                    .any(|step| is_call_or_return(&step.1)),
+            }
+        },
+    ),
+    (
+        "llc waits after a lane mask is overwritten, and verify only before it is read",
+        |case| {
+            case.chip.is_in("1100-1151/64")
+                && ["sa_sdst", "va_sdst", "va_vcc"].contains(&case.kind())
+                && !case.is_read_unawaited()
+        },
+    ),
+    (
+        "a load to LDS may be for other bytes than this access",
+        |case| {
+            let uses_lds = case.text().starts_with("ds_") || case.text().starts_with("flat_");
+            case.kind() == "vmcnt" && uses_lds && case.earlier(is_load_to_lds) > 0
+        },
+    ),
     ("on gfx8 a flat access is taken to be global", |case| {
-        let is_generic = |machine: &str| machine.contains("FLAT_") && !machine.contains("addrspace 1");
-        case.chip.is_in("803") && case.kind().ends_with("cnt") && case.function.lines.iter().any(|line| is_generic(&line.machine))
+        let is_generic =
+            |machine: &str| machine.contains("FLAT_") && !machine.contains("addrspace 1");
+        case.chip.is_in("803")
+            && case.kind().ends_with("cnt")
+            && case
+                .function
+                .lines
+                .iter()
+                .any(|line| is_generic(&line.machine))
     }),
-    ("llc refreshes VCCZ in each block, though no half of VCC was written alone", |case| {
-        let writes_half = |text: &str| text.split(' ').nth(1).is_some_and(|first| first.starts_with("vcc_"));
-        let writes_whole = |text: &str| Operands::of(text).written.contains(&VCC) && !writes_half(text);
-        let halves = (0..case.code.0.len()).filter(|&at| writes_half(&case.code.0[at].1));
-        let mut stale = halves.flat_map(|at| case.code.reached(at, |_, text| writes_whole(text)));
-        case.kind() == "vccz" && !stale.any(|at| at == case.added.at)
-    }),
-    ("llc pads for the length of another MFMA than the one at fault", |case| {
-        case.kind() == "s_nop" && case.earlier(|text| text.contains("mfma")) >= 2
-    }),
-    
+    (
+        "llc refreshes VCCZ in each block, though no half of VCC was written alone",
+        |case| {
+            let writes_half = |text: &str| {
+                text.split(' ')
+                    .nth(1)
+                    .is_some_and(|first| first.starts_with("vcc_"))
+            };
+            let writes_whole =
+                |text: &str| Operands::of(text).written.contains(&VCC) && !writes_half(text);
+            let halves = (0..case.code.0.len()).filter(|&at| writes_half(&case.code.0[at].1));
+            let mut stale =
+                halves.flat_map(|at| case.code.reached(at, |_, text| writes_whole(text)));
+            case.kind() == "vccz" && !stale.any(|at| at == case.added.at)
+        },
+    ),
+    (
+        "llc looks further back in a clause of loads if the kernel uses a0",
+        |case| {
+            let clause = case.code.0[..=case.added.at]
+                .iter()
+                .rev()
+                .take_while(|step| is_access(&step.1) || step.1.starts_with("s_load"));
+            case.chip.is_in("908-950") && case.added.what == "s_nop(1)" && clause.count() > 6
+        },
+    ),
+    (
+        "llc pads for the length of another MFMA than the one at fault",
+        |case| case.kind() == "s_nop" && case.earlier(|text| text.contains("mfma")) >= 2,
+    ),
 ];
 
-const ONLY_OURS: [Difference; 3] = [
-    ("llc leaves the wait between an LDS write and a barrier to a fence", |case| {
-        case.text().starts_with("s_barrier") && ["lgkmcnt", "dscnt"].contains(&case.kind())
-    }),
-    ("llc follows only one way to a block, and can miss a shorter one", |case| {
-        !case.kind().ends_with("cnt") && case.earlier(|text| text.contains("branch")) >= 2
-    }),
-    ("llc looks only at the nearest matrix or dot instruction", |case| {
-        let is_long = |text: &str| ["mfma", "wmma", "v_dot"].iter().any(|part| text.contains(part));
-        case.kind().ends_with("nop") && case.earlier(is_long) >= 2
-    }),
+const ONLY_OURS: [Difference; 4] = [
+    (
+        "LLVM 22 wrongly counts a global load to LDS on lgkmcnt",
+        |case| {
+            case.kind() == "lgkmcnt"
+                && case.earlier(|text| text.starts_with("global_") && is_load_to_lds(text)) > 0
+        },
+    ),
+    (
+        "llc leaves the wait between an LDS write and a barrier to a fence",
+        |case| case.text().starts_with("s_barrier") && ["lgkmcnt", "dscnt"].contains(&case.kind()),
+    ),
+    (
+        "llc follows only one way to a block, and can miss a shorter one",
+        |case| !case.kind().ends_with("cnt") && case.earlier(|text| text.contains("branch")) >= 2,
+    ),
+    (
+        "llc looks only at the nearest matrix or dot instruction",
+        |case| {
+            let is_long = |text: &str| {
+                ["mfma", "wmma", "v_dot"]
+                    .iter()
+                    .any(|part| text.contains(part))
+            };
+            case.kind().ends_with("nop") && case.earlier(is_long) >= 2
+        },
+    ),
 ];
+
+fn is_access(text: &str) -> bool {
+    ["ds_", "flat_", "global_", "buffer_", "scratch_"]
+        .iter()
+        .any(|start| text.starts_with(start))
+}
+
+fn is_load_to_lds(text: &str) -> bool {
+    text.ends_with(" lds") || text.contains("_load_lds_")
+}
 
 fn is_call_or_return(text: &str) -> bool {
-    ["s_swappc", "s_setpc", "s_swap_pc", "s_set_pc"].iter().any(|start| text.starts_with(start))
+    ["s_swappc", "s_setpc", "s_swap_pc", "s_set_pc"]
+        .iter()
+        .any(|start| text.starts_with(start))
 }
 
 const VCC: u32 = 106;
@@ -94,14 +171,28 @@ impl Operands {
     fn of(text: &str) -> Self {
         let name = mnemonic(text);
         let results = match name {
-            _ if ["s_cmp", "s_bitcmp", "s_set", "s_cbranch", "v_cmpx"].iter().any(|start| name.starts_with(start)) => 0,
-            _ if ["_co_", "v_addc", "v_subb", "div_scale", "64_u32", "64_i32"].iter().any(|part| name.contains(part)) && name.starts_with("v_") => 2,
+            _ if ["s_cmp", "s_bitcmp", "s_set", "s_cbranch", "v_cmpx"]
+                .iter()
+                .any(|start| name.starts_with(start)) =>
+            {
+                0
+            }
+            _ if ["_co_", "v_addc", "v_subb", "div_scale", "64_u32", "64_i32"]
+                .iter()
+                .any(|part| name.contains(part))
+                && name.starts_with("v_") =>
+            {
+                2
+            }
             _ => 1,
         };
         let mut operands = Self::default();
         for (index, operand) in text[name.len()..].split(',').enumerate() {
             let word = mnemonic(operand.trim_matches([' ', '-', '|']));
-            let numbers = word.strip_prefix('s').into_iter().flat_map(|rest| rest.trim_matches(['[', ']']).split(':'));
+            let numbers = word
+                .strip_prefix('s')
+                .into_iter()
+                .flat_map(|rest| rest.trim_matches(['[', ']']).split(':'));
             let numbers: Vec<u32> = match word {
                 "vcc" => vec![VCC, VCC + 1],
                 "vcc_lo" => vec![VCC],
@@ -109,7 +200,12 @@ impl Operands {
                 _ => numbers.filter_map(|each| each.parse().ok()).collect(),
             };
             if let (Some(&first), Some(&last)) = (numbers.first(), numbers.last()) {
-                if index < results { &mut operands.written } else { &mut operands.read }.extend(first..=last);
+                if index < results {
+                    &mut operands.written
+                } else {
+                    &mut operands.read
+                }
+                .extend(first..=last);
             }
         }
         if name.starts_with("v_div_fmas") || name.starts_with("s_cbranch_vcc") {
@@ -121,11 +217,17 @@ impl Operands {
 
 impl Case<'_> {
     pub fn why_only_llc(&self) -> Option<&'static str> {
-        ONLY_LLC.iter().find(|(_, holds)| holds(self)).map(|found| found.0)
+        ONLY_LLC
+            .iter()
+            .find(|(_, holds)| holds(self))
+            .map(|found| found.0)
     }
 
     pub fn why_only_ours(&self) -> Option<&'static str> {
-        ONLY_OURS.iter().find(|(_, holds)| holds(self)).map(|found| found.0)
+        ONLY_OURS
+            .iter()
+            .find(|(_, holds)| holds(self))
+            .map(|found| found.0)
     }
 
     fn kind(&self) -> &str {
@@ -156,16 +258,29 @@ impl Case<'_> {
 
     /// Whether arithmetic can read what the step before wrote, with no such wait on the way.
     fn is_read_unawaited(&self) -> bool {
-        let (writer, wait) = (self.added.at - 1, Gap::of(&format!("s_wait_alu {}", self.added.what)));
+        let (writer, wait) = (
+            self.added.at - 1,
+            Gap::of(&format!("s_wait_alu {}", self.added.what)),
+        );
         let waits = |gap: &Gap| wait.beyond(gap).is_empty();
         let written = Operands::of(&self.code.0[writer].1).written;
-        assert!(!written.is_empty(), "{} writes no scalar register", self.code.0[writer].1);
+        assert!(
+            !written.is_empty(),
+            "{} writes no scalar register",
+            self.code.0[writer].1
+        );
         written.iter().any(|register| {
-            let reached = self.code.reached(writer, |gap, text| waits(gap) || Operands::of(text).written.contains(register));
-            reached.iter().map(|&at| &self.code.0[at]).any(|(gap, text)| {
-                let is_arithmetic = text.starts_with("v_") || text.starts_with("s_") && !text.contains("load");
-                !waits(gap) && is_arithmetic && Operands::of(text).read.contains(register)
-            })
+            let reached = self.code.reached(writer, |gap, text| {
+                waits(gap) || Operands::of(text).written.contains(register)
+            });
+            reached
+                .iter()
+                .map(|&at| &self.code.0[at])
+                .any(|(gap, text)| {
+                    let is_arithmetic =
+                        text.starts_with("v_") || text.starts_with("s_") && !text.contains("load");
+                    !waits(gap) && is_arithmetic && Operands::of(text).read.contains(register)
+                })
         })
     }
 }

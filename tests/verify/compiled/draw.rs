@@ -130,9 +130,15 @@ impl Table {
             pick(random, &["v", "v", "a"])
         };
         // Pairs leave llc no room for its known oversights, so they must agree exactly.
-let length = if random.random_bool(0.2) { 2 } else { random.random_range(3..13) };
-let steps = (0..length).map(|_| {
-            let from = if length == 2 || random.random_bool(0.75) { &kinds } else {
+        let length = if random.random_bool(0.2) {
+            2
+        } else {
+            random.random_range(3..13)
+        };
+        let steps = (0..length).map(|_| {
+            let from = if length == 2 || random.random_bool(0.75) {
+                &kinds
+            } else {
                 &self.themes[0]
             };
             let template = pick(random, from);
@@ -140,11 +146,14 @@ let steps = (0..length).map(|_| {
         });
         let mut steps: Vec<_> = steps.collect();
         let conditions = [
-            "SCC0 %bb.?, implicit $scc", "SCC1 %bb.?, implicit $scc",
+            "SCC0 %bb.?, implicit $scc",
+            "SCC1 %bb.?, implicit $scc",
             "EXECZ %bb.?, implicit $exec",
             "VCCNZ %bb.?, implicit $vcc",
         ];
-        for label in (0..pick(random, &[0, 0, 0, 1, 1, 2]).min(length - 2)).map(|index| 100 + 2 * index) {
+        for label in
+            (0..pick(random, &[0, 0, 0, 1, 1, 2]).min(length - 2)).map(|index| 100 + 2 * index)
+        {
             let branch = Step::Branch(pick(random, &conditions), label);
             let shape = match random.random_range(0..5) {
                 0 | 1 => vec![vec![branch], vec![Step::Label(label)]],

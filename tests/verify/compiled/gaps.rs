@@ -6,16 +6,12 @@ use std::sync::LazyLock;
 
 /// The instruction on a line of assembly, without its comment.
 pub fn instruction(line: &str) -> Option<&str> {
-    let text = line
-        .split(';')
-        .next()
-        .unwrap()
-        .split("//")
-        .next()
-        .unwrap()
-        .trim();
-    let starts_right = text.starts_with(|first: char| first.is_ascii_lowercase());
-    (starts_right && !text.ends_with(':')).then_some(text)
+    let text = line.trim_ascii_start();
+    text.as_bytes()
+        .first()
+        .filter(|first| first.is_ascii_lowercase())?;
+    let text = text[..text.find(';').unwrap_or(text.len())].trim_ascii_end();
+    (text.as_bytes().last() != Some(&b':')).then_some(text)
 }
 
 pub fn mnemonic(text: &str) -> &str {
@@ -64,6 +60,12 @@ impl Gap {
     fn add(&mut self, text: &str) -> bool {
         static FIELD: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"([a-z_]+)\(([0-9]+)\)").unwrap());
+        if !["s_wait", "s_nop", "v_nop", "v_mov_b32", "s_mov", "s_dcache"]
+            .iter()
+            .any(|start| text.starts_with(start))
+        {
+            return false;
+        }
         let (name, last) = (mnemonic(text), text.rsplit(' ').next().unwrap());
         let mut wait = |counter: &str, count: u32| {
             let least = self
@@ -145,7 +147,7 @@ pub struct Spaced(pub Vec<(Gap, String)>);
 pub struct Addition {
     /// An index into [`Spaced`].
     pub at: usize,
-        /// Such as `vmcnt(2)` or `s_nop(3)`.
+    /// Such as `vmcnt(2)` or `s_nop(3)`.
     pub what: String,
 }
 
@@ -173,12 +175,30 @@ impl Spaced {
     /// The steps that can come next. A long branch ends at the label that its sum names.
     pub fn successors(&self, at: usize) -> Vec<usize> {
         let text = &self.0[at].1;
-        let is_jump = ["s_branch", "s_setpc", "s_set_pc", "s_add_pc", "s_endpgm"].iter().any(|start| text.starts_with(start));
-        let names = if text.starts_with("s_setpc") { &self.0[at.saturating_sub(1)].1 } else { text };
-        let label = names.find(".LBB").filter(|&start| start > 0).map(|start| names[start..].split('-').next().unwrap());
-        
-        let target = label.filter(|_| is_jump || text.starts_with("s_cbranch") ).and_then(|label| self.0.iter().position(|step| step.1.strip_suffix(':') == Some(label)));
-        target.into_iter().chain((!is_jump && at + 1 < self.0.len()).then_some(at + 1)).collect()
+        let is_jump = ["s_branch", "s_setpc", "s_set_pc", "s_add_pc", "s_endpgm"]
+            .iter()
+            .any(|start| text.starts_with(start));
+        let names = if text.starts_with("s_setpc") {
+            &self.0[at.saturating_sub(1)].1
+        } else {
+            text
+        };
+        let label = names
+            .find(".LBB")
+            .filter(|&start| start > 0)
+            .map(|start| names[start..].split('-').next().unwrap());
+
+        let target = label
+            .filter(|_| is_jump || text.starts_with("s_cbranch"))
+            .and_then(|label| {
+                self.0
+                    .iter()
+                    .position(|step| step.1.strip_suffix(':') == Some(label))
+            });
+        target
+            .into_iter()
+            .chain((!is_jump && at + 1 < self.0.len()).then_some(at + 1))
+            .collect()
     }
 
     /// The steps that can come after one, up to and with those that `stops` picks.
@@ -206,11 +226,16 @@ impl Spaced {
             code.0
                 .iter()
                 // llc numbers the labels afresh.
-.map(|(_, text)| mnemonic(text).split(".LBB").next().unwrap().to_owned())
+                .map(|(_, text)| mnemonic(text).split(".LBB").next().unwrap().to_owned())
                 .collect::<Vec<_>>()
         };
         assert_eq!(names(self), names(other), "these are not the same code");
-        let gaps = self.0.iter().zip(&other.0).enumerate();
+        let gaps = self
+            .0
+            .iter()
+            .zip(&other.0)
+            .enumerate()
+            .filter(|(_, (ours, theirs))| ours.0 != theirs.0);
         gaps.flat_map(|(at, (ours, theirs))| {
             ours.0
                 .beyond(&theirs.0)

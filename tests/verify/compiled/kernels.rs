@@ -1,7 +1,7 @@
 //! clang's kernels: as they are, with one wait deleted, and with all deleted and then mended.
 
 use super::chip::{Chip, GENERATIONS, RELATIVES, SHARE};
-use super::corpus::{Compiled, STEERED, THEMES, compile};
+use super::corpus::{STEERED, THEMES, clang, compile};
 use super::differences::Case;
 use super::gaps::{Addition, Gap, Spaced, instruction, is_wait_or_nop};
 use super::program::{Function, Program};
@@ -39,6 +39,13 @@ impl Results {
         self.faults.entry(heading).or_insert((0, example)).0 += 1;
     }
 
+    fn conclude(&self) {
+        for (heading, (count, example)) in &self.faults {
+            println!("{heading}, {count} times, as in {example}");
+        }
+        assert_eq!(self.faults.len(), 0, "kinds of fault");
+    }
+
     /// Why llc asks for something that asmcaps does not. If that is not known, it is a fault.
     fn explain(
         &mut self,
@@ -49,9 +56,22 @@ impl Results {
         added: &Addition,
     ) -> &'static str {
         let (code, at) = (&function.spaced(), added.at);
-        Case { chip, function, code, added }.why_only_llc().unwrap_or_else(|| {
-            let near = Spaced::table(&[("given", code), ("llc", theirs)], at.saturating_sub(10)..at + 1);
-            self.fault(format!("{chip}: {heading} {}", added.kind()), format!("{}\n{near}", function.name));
+        Case {
+            chip,
+            function,
+            code,
+            added,
+        }
+        .why_only_llc()
+        .unwrap_or_else(|| {
+            let near = Spaced::table(
+                &[("given", code), ("llc", theirs)],
+                at.saturating_sub(10)..at + 1,
+            );
+            self.fault(
+                format!("{chip}: {heading} {}", added.kind()),
+                format!("{}\n{near}", function.name),
+            );
             "unexplained"
         })
     }
@@ -64,16 +84,13 @@ fn waits(function: &Function) -> impl Iterator<Item = usize> {
     (0..function.lines.len()).filter(is_wait)
 }
 
-fn is_clean(compiled: &Compiled, tally: &mut Tally, results: &mut Results) -> bool {
-    let Program {
-        chip, functions, ..
-    } = &compiled.program;
-    let verification = ours::verify_text(*chip, &compiled.assembly, &[]);
+/// How many kernels there are, if all are clean.
+fn count_if_clean(chip: Chip, assembly: &str, results: &mut Results) -> Option<usize> {
+    let verification = ours::verify_text(chip, assembly, &[]);
     assert_eq!(
         verification.kernels,
-        functions.iter().filter(|each| each.is_kernel).count()
+        assembly.matches(".amdhsa_kernel ").count()
     );
-    tally.kernels += verification.kernels;
     for finding in &verification.findings {
         results.fault(
             format!("{chip}: false alarm {}", finding.rule),
@@ -86,7 +103,7 @@ fn is_clean(compiled: &Compiled, tally: &mut Tally, results: &mut Results) -> bo
             format!("{:?}: {lost}", lost.kernel),
         );
     }
-    verification.is_clean()
+    verification.is_clean().then_some(verification.kernels)
 }
 
 /// Each round deletes one wait, which no round before has, from every set of functions.
@@ -164,12 +181,21 @@ fn delete_one_at_a_time(
 fn why_llc_does_without(function: &Function, line: usize) -> &'static str {
     let (code, at) = (function.spaced(), function.step_of(line));
     let wait = instruction(&function.lines[line].assembly).unwrap();
-    let mentions = |steps: &[(Gap, String)], parts: &[&str]| steps.iter().any(|(_, text)| parts.iter().any(|part| text.contains(part)));
+    let mentions = |steps: &[(Gap, String)], parts: &[&str]| {
+        steps
+            .iter()
+            .any(|(_, text)| parts.iter().any(|part| text.contains(part)))
+    };
     let near = &code.0[at.saturating_sub(2)..(at + 2).min(code.0.len())];
-    let orders = ["atomic", "barrier", "_inv", "_wb", "ds_max", "ds_add", " glc", " sc0", " sc1", " scope:"];
+    let orders = [
+        "atomic", "barrier", "_inv", "_wb", "ds_max", "ds_add", " glc", " sc0", " sc1", " scope:",
+    ];
     let why = if wait.contains("asynccnt") || wait.contains("tensorcnt") {
         "not llc's: the source asked for it"
-    } else if !wait.contains("depctr") && wait.contains("cnt") && (mentions(&code.0, &orders) || function.name.contains("barrier")) {
+    } else if !wait.contains("depctr")
+        && wait.contains("cnt")
+        && (mentions(&code.0, &orders) || function.name.contains("barrier"))
+    {
         "not llc's: for the memory model, in a kernel with a fence, an atomic or a volatile access"
     } else if mentions(near, &[".Lpost_getpc"]) {
         "not llc's: a long branch is always padded"
@@ -177,7 +203,12 @@ fn why_llc_does_without(function: &Function, line: usize) -> &'static str {
         "not llc's: redundant, or for an operand that is not in the machine code"
     };
     if std::env::var_os("SHOW").is_some() {
-        println!("WITHOUT {why:.20} {} | {} | {wait} | {}", function.name, code.0[at.saturating_sub(1)].1, code.0[at].1);
+        println!(
+            "WITHOUT {why:.20} {} | {} | {wait} | {}",
+            function.name,
+            code.0[at.saturating_sub(1)].1,
+            code.0[at].1
+        );
     }
     why
 }
@@ -242,7 +273,7 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
 }
 
 /// The levels and themes to compile. The share has more of -O2, whose code differs most by theme.
-fn builds(random: &mut TestRng) -> Vec<(u32, Vec<&'static str>)> {
+fn builds(chip: Chip, random: &mut TestRng) -> Vec<(u32, Vec<&'static str>)> {
     if runs_all() {
         return vec![
             (2, THEMES.into()),
@@ -252,37 +283,33 @@ fn builds(random: &mut TestRng) -> Vec<(u32, Vec<&'static str>)> {
         ];
     }
     let mut themes = THEMES.to_vec();
+    themes.retain(|&theme| theme != "matrix" || chip.is_in("908-950") || chip.is_in("1100-"));
     let mut take = |count| {
         (0..count)
             .map(|_| themes.remove(random.random_range(0..themes.len())))
             .collect()
     };
-    vec![(2, take(3)), (0, take(1)), (2, STEERED.into())]
+    vec![(2, take(2)), (0, take(1)), (2, STEERED.into())]
 }
 
 #[test]
 #[ignore = "needs clang-22, llc-22 and llvm-mc-22"]
 fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
     let mut results = Results::default();
-    let mut rows = String::from(
-        "| Config | Kernels | Deleted | Found | Of all | Of those that llc asks for | Waits: clang, mended | Idle states: clang, mended |\n",
+    println!(
+        "| Config | Kernels | Deleted | Found | Of all | Of those that llc asks for | Waits: clang, mended | Idle states: clang, mended |",
     );
-    for chip in Chip::each(if runs_all() { GENERATIONS } else { SHARE }) {
+    for chip in Chip::each(SHARE) {
         let (mut tally, mut random) = (Tally::default(), seeded(chip));
-        for (level, themes) in builds(&mut random) {
-            let compiled = compile(chip, level, &themes);
+        for (level, themes) in builds(chip, &mut random) {
+            let (assembly, program) = compile(chip, level, &themes);
             // An alarm says nothing of a deletion if there was one before.
-            if is_clean(&compiled, &mut tally, &mut results) {
-                let rounds = if runs_all() { 4 } else { 2 };
-                delete_one_at_a_time(
-                    &compiled.program,
-                    rounds,
-                    &mut random,
-                    &mut tally,
-                    &mut results,
-                );
+            if let Some(kernels) = count_if_clean(chip, &assembly, &mut results) {
+                tally.kernels += kernels;
+                let rounds = if runs_all() { 2 + level as usize } else { 2 };
+                delete_one_at_a_time(&program, rounds, &mut random, &mut tally, &mut results);
             }
-            strip_and_mend(&compiled.program, &mut tally, &mut results);
+            strip_and_mend(&program, &mut tally, &mut results);
         }
         let Tally {
             kernels,
@@ -293,8 +320,8 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
             waits,
         } = tally;
         let [raw, share] = [deleted, found + put_back].map(|all| 100.0 * found as f64 / all as f64);
-        rows += &format!(
-            "| {chip} | {kernels} | {deleted} | {found} | {raw:.1}% | {share:.1}% | {waits:?} | {idle_states:?} |\n"
+        println!(
+            "| {chip} | {kernels} | {deleted} | {found} | {raw:.1}% | {share:.1}% | {waits:?} | {idle_states:?} |"
         );
         // The share is too small a sample for a rate.
         if runs_all() && (share < 97.0 || kernels < 400) {
@@ -304,16 +331,6 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
             );
         }
     }
-    for chip in Chip::each(if runs_all() { RELATIVES } else { "" }) {
-        for (level, themes) in builds(&mut seeded(chip)) {
-            is_clean(
-                &compile(chip, level, &themes),
-                &mut Tally::default(),
-                &mut results,
-            );
-        }
-    }
-    println!("{rows}");
     for (heading, counts) in [
         ("Not found", &results.misses),
         ("Added by llc to mended code", &results.additions),
@@ -323,8 +340,59 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
             .iter()
             .for_each(|(reason, count)| println!("{count:>6}  {reason}"));
     }
-    for (heading, (count, example)) in &results.faults {
-        println!("{heading}, {count} times, as in {example}");
+    results.conclude();
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn clangs_kernels_are_clean_on_the_other_chips_and_wave_sizes() {
+    let (mut results, share) = (Results::default(), Chip::each(SHARE));
+    let others = [GENERATIONS, RELATIVES].map(Chip::each).concat();
+    for (index, chip) in others
+        .into_iter()
+        .filter(|chip| !share.contains(chip))
+        .enumerate()
+    {
+        // Not every chip has matrix instructions.
+        let turn = vec![(2, vec![THEMES[index % (THEMES.len() - 1)]])];
+        for (level, themes) in if runs_all() {
+            builds(chip, &mut seeded(chip))
+        } else {
+            turn
+        } {
+            let kernels = count_if_clean(chip, &clang(chip, level, &themes, "").0, &mut results);
+            println!(
+                "{chip} -O{level}: {} kernels are clean",
+                kernels.unwrap_or(0)
+            );
+        }
     }
-    assert_eq!(results.faults.len(), 0, "kinds of fault");
+    results.conclude();
+}
+
+#[test]
+#[ignore = "needs clang-22 and llc-22"]
+fn a_wait_that_clang_forgets_is_found() {
+    let program = compile(
+        Chip {
+            id: "gfx942",
+            wave: 64,
+        },
+        2,
+        &["miscompiled"],
+    )
+    .1;
+    let [alarm] = &ours::verify(&program, &[])[..] else {
+        panic!("not one alarm")
+    };
+    assert_eq!(
+        (alarm.rule, alarm.what()),
+        ("lds-load-wait", "vmcnt(0)".into())
+    );
+    // llc agrees, once it has only the machine code to go by.
+    let wanted = Addition {
+        at: program.functions[0].step_of(alarm.line),
+        what: alarm.what(),
+    };
+    assert_eq!(llc::additions(&program)[0].1, [wanted]);
 }

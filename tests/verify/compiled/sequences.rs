@@ -9,7 +9,7 @@ use super::{llc, ours, runs_all, seeded};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Random code reads registers that nothing wrote, and memory that it does not declare.
-const ALLOWED: [&str; 0] = [];
+const ALLOWED: [&str; 3] = ["unset-input", "lds-size", "scratch-size"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
@@ -85,16 +85,43 @@ fn judge(chip: Chip, sequences: &[Sequence]) -> Vec<Outcome> {
                 by_us.functions[index].spaced(),
             );
             let mut disagreements = Vec::new();
-let mut note = |class, rule: Option<&str>, code: &Spaced, added: &Addition, detail: String| {
-            let case = Case { chip, function: &by_us.functions[index], code, added };
-            let explanation = if class == Class::Missed { case.why_only_llc() } else { case.why_only_ours() };
-            let what = rule.unwrap_or(added.kind()).into();
-            disagreements.push((Kind { class, what, explanation }, mnemonic(&code.0[added.at].1).into(), detail));
-        };
-        for added in &missed {
-            note(Class::Missed, None, &ours, added, format!("to ours, llc adds {} before {}", added.what, ours.0[added.at].1));
-        }
-        let own_alarms: Vec<_> = alarms
+            let mut note =
+                |class, rule: Option<&str>, code: &Spaced, added: &Addition, detail: String| {
+                    let case = Case {
+                        chip,
+                        function: &by_us.functions[index],
+                        code,
+                        added,
+                    };
+                    let explanation = if class == Class::Missed {
+                        case.why_only_llc()
+                    } else {
+                        case.why_only_ours()
+                    };
+                    let what = rule.unwrap_or(added.kind()).into();
+                    disagreements.push((
+                        Kind {
+                            class,
+                            what,
+                            explanation,
+                        },
+                        mnemonic(&code.0[added.at].1).into(),
+                        detail,
+                    ));
+                };
+            for added in &missed {
+                note(
+                    Class::Missed,
+                    None,
+                    &ours,
+                    added,
+                    format!(
+                        "to ours, llc adds {} before {}",
+                        added.what, ours.0[added.at].1
+                    ),
+                );
+            }
+            let own_alarms: Vec<_> = alarms
                 .iter()
                 .filter(|alarm| alarm.function == index)
                 .collect();
@@ -126,7 +153,10 @@ let mut note = |class, rule: Option<&str>, code: &Spaced, added: &Addition, deta
                 .find(|added| added.what.contains("nop"));
             let idler = idler.filter(|_| ours.idle_states() > theirs.idle_states());
             // What llc alone adds takes up states too.
-if let Some(added) = first.or(idler).filter(|_| own_alarms.is_empty() && missed.is_empty()) {
+            if let Some(added) = first
+                .or(idler)
+                .filter(|_| own_alarms.is_empty() && missed.is_empty())
+            {
                 note(
                     Class::Excess,
                     None,

@@ -206,6 +206,7 @@ KERNEL first_at_the_barrier(int *data) {
 KERNEL global_to_lds(GLOBAL int *in, int *out) {
     SHARED int tile[64];
     AMD(global_load_lds)(in + ID, (LDS int *)tile, 4, 0, 0);
+    AMD(s_waitcnt)(0); // See miscompiled.hip.
     out[ID] = tile[ID];
 }
 
