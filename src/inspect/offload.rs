@@ -3,7 +3,7 @@
 //! They are read here, because clang-offload-bundler does not look inside a linked library, and
 //! many installations of clang lack it.
 
-use super::span::{MAX_PIECE_BYTES, Span, damaged, within_limit};
+use super::span::{Span, damaged, within_limit};
 use crate::error::{Error, Result};
 use std::io::{BufReader, Read, Seek};
 
@@ -149,7 +149,7 @@ impl Compressed {
             1 => {
                 let mut frames = ruzstd::decoding::FrameDecoder::new();
                 // clang makes the window as large as the bundle.
-                frames.set_max_window_size(MAX_PIECE_BYTES);
+                frames.set_max_window_size(frames.max_window_size().max(2 * self.contents_bytes));
                 let decoder =
                     ruzstd::decoding::StreamingDecoder::new_with_decoder(&mut data, frames);
                 Box::new(decoder.map_err(|why| unreadable(&why))?)

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 /// The most that is held in memory as one piece: an image, or a compressed bundle's contents.
-pub(super) const MAX_PIECE_BYTES: u64 = 4 << 30;
+const MAX_PIECE_BYTES: u64 = 4 << 30;
 /// A pipe has to be read whole.
 const MAX_STREAM_BYTES: u64 = 256 << 20;
 
