@@ -5,6 +5,10 @@ pub(crate) const HEAD_BYTES: usize = 64;
 
 /// A kind of file that is not text.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(
+    clippy::enum_variant_names,
+    reason = "it is LLVM's name for the format"
+)]
 pub(crate) enum Binary {
     CodeObject,
     Cubin,

@@ -1,6 +1,6 @@
 //! Builds binaries with real tools, and asks about them.
 
-use crate::common::{Ran, Sandbox, cuda13, without_ambient_settings};
+use crate::common::{Ran, Sandbox, cuda13, repo, without_ambient_settings};
 use asmcaps::query::{Inspection, Inspector, KernelInfo, Loading};
 use asmcaps::{Cache, Prober};
 use std::path::{Path, PathBuf};
@@ -66,6 +66,16 @@ pub fn gencode(targets: &str) -> String {
         )
     };
     String::from_iter(targets.split(',').map(flag)) + &format!("-L{}/lib", toolkit().display())
+}
+
+/// A folder in which `gen` has written `k.hsaco` for gfx942.
+pub fn with_our_code_object() -> Sandbox {
+    let (sandbox, template) = (Sandbox::sharing(), repo("examples/kernels/wave_sum.s.j2"));
+    let options = "-t gfx942 --toolchain rustc --object -o k.hsaco";
+    sandbox
+        .run(&format!("gen {} {options}", template.display()))
+        .exits(0);
+    sandbox
 }
 
 /// One that needs no NVIDIA tool.

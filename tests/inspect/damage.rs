@@ -1,7 +1,7 @@
 //! Binaries that were cut or damaged: a clear error, and no panic.
 
-use crate::binaries::{cuda, cuda_inspector, hip, inspector, nvcc, tool};
-use crate::common::{Sandbox, repo};
+use crate::binaries::{cuda, cuda_inspector, hip, inspector, nvcc, tool, with_our_code_object};
+use crate::common::Sandbox;
 use crate::occupancy::{one_of, scale, seeded};
 use asmcaps::Error;
 use asmcaps::query::Inspector;
@@ -66,13 +66,7 @@ fn survives(sandbox: &Sandbox, name: &str, inspector: Inspector, cases: usize) {
 
 #[test]
 fn our_own_code_object_survives() {
-    let sandbox = Sandbox::sharing();
-    let template = repo("examples/kernels/wave_sum.s.j2");
-    let line = format!(
-        "gen {} -t gfx942 --toolchain rustc --object -o k.hsaco",
-        template.display()
-    );
-    sandbox.run(&line).exits(0);
+    let sandbox = with_our_code_object();
     survives(&sandbox, "k.hsaco", inspector(), 1000);
 }
 

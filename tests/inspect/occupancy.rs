@@ -41,7 +41,7 @@ fn amd_kernels(config: &Config, random: &mut TestRng) -> String {
             random.random_range(0..most),
             one_of(random, &[10, 10, 78, 85, 92, 95])
         );
-        if fact("agprs") > 0 && index % 3 == 0 {
+        if fact("agprs") > 0 && index.is_multiple_of(3) {
             clobbers += &format!(", \"a{}\"", random.random_range(0..most));
         }
         let most = one_of(random, &[16, 16, 4096, 16384, fact("lds_bytes")]);

@@ -1,6 +1,7 @@
 //! What needs only Rust: PTX, our own code objects, the output, and files of the wrong kind.
 
-use crate::common::{Sandbox, repo};
+use crate::binaries::with_our_code_object;
+use crate::common::Sandbox;
 use serde_json::{Value, json};
 
 const PTX: &str = "// .entry commented()\n.version 8.7\n.target sm_90a, debug\n.file 1 \"/a{/k.cu\"\n.extern .entry elsewhere();\n.visible .entry _Z5scalePf(.param .u64 p) { ret; }\n.entry f\n() { ret; }\n";
@@ -73,13 +74,7 @@ fn many_kernels_get_a_summary() {
 
 #[test]
 fn a_binary_is_sent_to_inspect_by_whatever_wants_text() {
-    let sandbox = Sandbox::sharing();
-    let template = repo("examples/kernels/wave_sum.s.j2");
-    let line = format!(
-        "gen {} -t gfx942 --toolchain rustc --object -o k.hsaco",
-        template.display()
-    );
-    sandbox.run(&line).exits(0);
+    let sandbox = with_our_code_object();
     let advice = "k.hsaco is an AMD code object, and text is needed here; `asmcaps inspect`";
     for command in [
         "check k.hsaco",
