@@ -24,7 +24,7 @@ macro_rules! classes {
 
 classes! {
     VALU SMEM DS VMEM TENSOR UNFOLLOWED
-    BRANCH CONDITIONAL JUMP CALL END TRAP CODE_END
+    BRANCH CONDITIONAL JUMP CALL END TRAP CODE_END SETS_SKIP
     NO_RESULT CMPX CARRY_OUT MASK_IN SWAPS ACCUMULATES KEEPS INDEXED
     IGNORES_EXEC READS_EXEC WRITES_EXEC READS_VCC READS_SCC WRITES_SCC READS_M0 WRITES_M0
     DATA_FIRST BUFFER FLAT GENERIC_ADDRESS STORE ATOMIC SAMPLED RAY TO_LDS FROM_LDS ASYNC
@@ -34,6 +34,8 @@ classes! {
 
     // The rest are not in instructions.toml.
     SALU DPP GDS
+    /// It may make the wave skip the vector instructions that follow.
+    MAY_SKIP
     /// It writes a register that an operand names.
     RESULT
     /// It writes a register that it also reads.

@@ -256,6 +256,10 @@ impl Op {
         let found = [
             (results().next().is_some(), Class::RESULT),
             (
+                is(Class::SETS_SKIP) && parts.operands.first() != Some(&"0"),
+                Class::MAY_SKIP,
+            ),
+            (
                 results().any(|regs| self.touches(READ, regs)),
                 Class::IN_PLACE,
             ),

@@ -43,14 +43,16 @@ pub(super) struct Pending {
     pub regs: Regs,
     /// The fewest accesses that have joined its queue after it, on any path.
     pub younger: u8,
+    /// Whether it comes after the last `s_setvskip`, which may have had it skipped.
+    is_skippable: bool,
     /// `None` for what a caller left.
     pub line: Option<usize>,
 }
 
 impl Pending {
     /// Of two with one key only the younger matters.
-    fn key(&self) -> (Queue, Work, Regs) {
-        (self.queue, self.work, self.regs)
+    fn key(&self) -> (Queue, Work, Regs, bool) {
+        (self.queue, self.work, self.regs, self.is_skippable)
     }
 }
 
@@ -64,12 +66,15 @@ pub(super) struct Outstanding {
     pub landed: Vec<usize>,
     /// Whether anything may have been put in LDS.
     pub has_filled_lds: bool,
+    may_skip: bool,
 }
 
 impl State for Outstanding {
     fn join(&mut self, other: &Self) -> bool {
         let mut has_grown =
             other.used & !self.used != 0 || other.has_filled_lds && !self.has_filled_lds;
+        has_grown |= other.may_skip && !self.may_skip;
+        self.may_skip |= other.may_skip;
         self.used |= other.used;
         self.has_filled_lds |= other.has_filled_lds;
         for pending in &other.pending {
@@ -99,6 +104,7 @@ impl Outstanding {
                 work: Work::Plain,
                 regs,
                 younger: 0,
+                is_skippable: false,
                 line: None,
             });
         }
@@ -181,7 +187,17 @@ impl Outstanding {
     }
 
     pub(super) fn issue(&mut self, op: &Op, line: usize, chip: &Chip) {
+        if op.is(Class::SETS_SKIP) {
+            self.may_skip = op.is(Class::MAY_SKIP);
+            for pending in std::mem::take(&mut self.pending) {
+                self.add(Pending {
+                    is_skippable: false,
+                    ..pending
+                });
+            }
+        }
         let work = Work::of(op, line);
+        let is_skippable = self.may_skip && op.is(Class::VMEM | Class::DS);
         self.has_filled_lds |=
             work == Work::LdsWrite || op.is(Class::GENERIC_ADDRESS) && op.is(Class::STORE);
         for queue in Queue::of(op, chip).into_iter().flatten() {
@@ -194,7 +210,10 @@ impl Outstanding {
             }
             self.used |= 1 << queue as u16;
             if queue.is_in_order() {
-                for older in self.pending.iter_mut().filter(|it| it.queue == queue) {
+                // What may be skipped is surely younger only than what is skipped with it.
+                let is_older =
+                    |it: &Pending| it.queue == queue && (it.is_skippable || !is_skippable);
+                for older in self.pending.iter_mut().filter(|it| is_older(it)) {
                     older.younger = older.younger.saturating_add(1);
                 }
                 // A full counter stalls the wave until its oldest access has finished.
@@ -221,6 +240,7 @@ impl Outstanding {
                     work,
                     regs,
                     younger: 0,
+                    is_skippable,
                     line: Some(line),
                 });
             }
