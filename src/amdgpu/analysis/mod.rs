@@ -18,6 +18,7 @@ mod hazards;
 pub(crate) mod op;
 pub(crate) mod program;
 pub(crate) mod registers;
+mod search;
 mod waits;
 
 pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Lost, Rule};
