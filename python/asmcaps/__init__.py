@@ -10,6 +10,7 @@ unknown target and a tool failure each raise `Error`.
 
 from . import tensile
 from ._calls import archs, check, evaluate, generate, probe, query, select, tool
+from ._binaries import Image, Inspection, Kernel, Loading, Occupancy, inspect
 from ._command import executable
 from ._errors import Error, Unsupported
 from ._matrix import Matrix, Row
@@ -24,7 +25,12 @@ __all__ = [
     "Diagnostic",
     "Error",
     "Generated",
+    "Image",
+    "Inspection",
+    "Kernel",
+    "Loading",
     "Matrix",
+    "Occupancy",
     "Results",
     "Row",
     "Tool",
@@ -34,6 +40,7 @@ __all__ = [
     "evaluate",
     "executable",
     "generate",
+    "inspect",
     "probe",
     "query",
     "select",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, overload
@@ -24,14 +23,10 @@ from ._options import (
     target_list,
     words,
 )
-from ._results import Answers, Archs, Checked, Generated, Results, Tool
+from ._results import Answers, Archs, Checked, Generated, Results, Tool, as_asked
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-
-def _as_asked(questions: object, results: list[Any]) -> Any:
-    return results[0] if isinstance(questions, (str, os.PathLike)) else Results(results)
 
 
 @overload
@@ -65,7 +60,7 @@ def _query(
 ) -> Any:
     with spelled(options, Options) as rest:
         arguments = words(target=target_list(targets)) + rest
-        return _as_asked(expression, batch("query", each(expression), arguments, make))
+        return as_asked(expression, batch("query", each(expression), arguments, make))
 
 
 @overload
@@ -100,7 +95,7 @@ def check(
     """Whether the toolchain accepts some code. A `str` is the code itself, and a `Path` a file."""
     own = words(target=target_list(targets), lang=lang, link=link, encodings=encodings)
     with spelled(options, CheckOptions) as rest:
-        return _as_asked(code, batch("check", [*map(source, each(code))], own + rest, Checked))
+        return as_asked(code, batch("check", [*map(source, each(code))], own + rest, Checked))
 
 
 @overload
@@ -153,7 +148,8 @@ def generate(
         [outputs] = batch("gen", [order], own + rest, lambda reply: reply["outputs"])
     if isinstance(targets, str) and len(outputs) > 1:
         raise Error(f"`{targets}` names {len(outputs)} configs; give it in a list, to get a list")
-    return _as_asked(targets, [Generated(output) for output in outputs])
+    results = Results(map(Generated, outputs))
+    return results[0] if isinstance(targets, str) else results
 
 
 def probe(
@@ -178,11 +174,13 @@ def archs(
     family: str | None = None,
     raise_to: str | None = None,
     drop_unknown: bool = False,
+    where_it_applies: bool = False,
     **options: Unpack[Options],
 ) -> Archs:
     """The targets on which an expression holds, as `names`, `nvcc`, `clang`, `torch` or `cmake`."""
     own = words(target=target_list(targets), family=family, raise_to=raise_to)
-    own += words(drop_unknown=drop_unknown, format="json", **{"as": form})
+    own += words(drop_unknown=drop_unknown, where_it_applies=where_it_applies)
+    own += words(format="json", **{"as": form})
     with spelled(options, Options) as rest:
         # The space keeps an expression that starts with a minus from being read as an option.
         return Archs(json.loads(Ran(["archs", f" {expression}", *own, *rest]).told()))

@@ -43,10 +43,13 @@ class Options(CheckOptions, total=False):
     matrix: Matrix | File | None
 
 
+def is_one(values: object) -> bool:
+    return isinstance(values, (str, bytes, os.PathLike)) or not isinstance(values, Iterable)
+
+
 def each(values: Any) -> list[Any]:
     """One value or many, as a list."""
-    is_one = isinstance(values, (str, bytes, os.PathLike)) or not isinstance(values, Iterable)
-    return [values] if is_one else list(values)
+    return [values] if is_one(values) else list(values)
 
 
 def words(**options: Any) -> list[str]:
@@ -70,12 +73,6 @@ def _text(value: object) -> str:
 def target_list(targets: Names | None) -> str | None:
     """An empty list stays one, and is an error: it must not become the environment's list."""
     return None if targets is None else ",".join(each(targets))
-
-
-def operand(file: File) -> str:
-    """A file's name, so written that it cannot be taken for an option."""
-    name = os.fsdecode(file)
-    return f"./{name}" if name.startswith("-") else name
 
 
 def source(given: Source) -> object:

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from ._errors import Error
+from ._options import is_one
 
 T = TypeVar("T")
+R = TypeVar("R", bound="Record")
 
 
 class Record:
@@ -28,8 +30,12 @@ class Record:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
         return f"{type(self).__name__}({fields})"
 
-    def _records(self, name: str, kind: type[T]) -> list[T]:
-        return [kind(fields) for fields in vars(self).get(name, ())]  # type: ignore[call-arg]
+    def _records(self, name: str, kind: type[R]) -> list[R]:
+        return [kind(fields) for fields in vars(self).get(name, ())]
+
+    def _record(self, name: str, kind: type[R]) -> R | None:
+        fields = vars(self).get(name)
+        return None if fields is None else kind(fields)
 
 
 class Results(list[T]):
@@ -37,6 +43,11 @@ class Results(list[T]):
 
     def __bool__(self) -> bool:
         raise TypeError("many results are neither true nor false; use all() or any()")
+
+
+def as_asked(questions: object, results: list[Any]) -> Any:
+    """One result for one question, and a list for many."""
+    return results[0] if is_one(questions) else Results(results)
 
 
 class Answer(Record):
