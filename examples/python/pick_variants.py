@@ -31,7 +31,7 @@ def main(targets: list[str]) -> None:
         lines = [next(way for way in ways if target in checked[way].qualifying) for ways in STEPS]
         # A built-in operation picks its own variant, and means the same on every chip.
         if answer.holds:
-            lines.append("{{ op.dot4_i32_i8('v3', 'v1', 'v2', 'v3', tmp='v[6:7]') }}")
+            lines.append("{{ op.dot4_i32_i8('v3', 'v1', 'v2', 'v3', tmp='v6', tmp2='v7') }}")
         print(f"; {target}: the dot product is `{answer.variant}`")
         print(asmcaps.generate("\n".join(lines), target).source)
 

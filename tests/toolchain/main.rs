@@ -10,3 +10,4 @@ mod compilers;
 mod discovery;
 mod ir;
 mod ptx;
+mod zig;
