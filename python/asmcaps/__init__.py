@@ -15,6 +15,7 @@ from ._command import executable
 from ._errors import Error, Unsupported
 from ._matrix import Matrix, Row
 from ._results import Answer, Answers, Archs, Cell, Checked, Diagnostic, Generated, Results, Tool
+from ._verify import Finding, Place, Verified, verify
 
 __all__ = [
     "Answer",
@@ -24,6 +25,7 @@ __all__ = [
     "Checked",
     "Diagnostic",
     "Error",
+    "Finding",
     "Generated",
     "Image",
     "Inspection",
@@ -31,10 +33,12 @@ __all__ = [
     "Loading",
     "Matrix",
     "Occupancy",
+    "Place",
     "Results",
     "Row",
     "Tool",
     "Unsupported",
+    "Verified",
     "archs",
     "check",
     "evaluate",
@@ -46,4 +50,5 @@ __all__ = [
     "select",
     "tensile",
     "tool",
+    "verify",
 ]

@@ -42,7 +42,7 @@ impl Reading {
                 Probe::from_file(file, self.lang)?
             }
             Source::Text(text) => {
-                let name = format!("<snippet {index}>");
+                let name = snippet_name(index);
                 Probe::from_text(&name, self.lang_of_text(configs), clean(text, &name)?)
             }
         };
@@ -71,8 +71,12 @@ impl Reading {
     }
 }
 
+pub fn snippet_name(index: usize) -> String {
+    format!("<snippet {index}>")
+}
+
 /// A text as it would be read from a file. A file's name in its place would only earn a wrong "no".
-fn clean(text: &str, name: &str) -> Result<String> {
+pub fn clean(text: &str, name: &str) -> Result<String> {
     let is_one_word = !text.contains(char::is_whitespace);
     if Lang::of_file(text).is_some() && (is_one_word || Path::new(text).is_file()) {
         return Err(Error::Invalid(format!(

@@ -1,6 +1,7 @@
 //! Many questions in one call, as JSON. The Python package is built on it.
 
 mod input;
+mod verify;
 
 use crate::Outcome;
 use crate::options::{OracleOptions, TargetOptions, ToolOptions};
@@ -44,6 +45,8 @@ enum Kind {
         #[command(flatten)]
         tools: ToolOptions,
     },
+    /// Each question is a snippet, {"file": PATH}, or a code object as {"bytes": [127, 69, ...]}
+    Verify(verify::Verify),
     /// Each question is {"template": TEXT or {"file": PATH}}, perhaps with "set" and "variant"
     Gen {
         #[command(flatten)]
@@ -94,6 +97,10 @@ impl Batch {
                     let checked = input.and_then(|_| results.next().expect("each has one"))?;
                     Ok((checked.holds, checked))
                 }))
+            }
+            Kind::Verify(verify) => {
+                let results = verify.run(&questions()?)?.into_iter();
+                reply(results.map(|result| result.map(|it| (it.holds, it))))
             }
             Kind::Gen {
                 reading,
