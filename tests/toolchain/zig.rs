@@ -25,7 +25,11 @@ fn zig_gives_the_cells_of_the_same_clang() {
     let subjects = ["dpp", "dot", "kernel", "hip.dot", "hip.constraint"];
     let catalogue = Catalogue::builtin().only(subjects).unwrap();
     let [own, debians] = [&*zig(), "clang-22"].map(|tool| {
-        let matrix = probe(&prober(tool).encodings(true), &catalogue, "gfx942,gfx1201:wave=32");
+        let matrix = probe(
+            &prober(tool).encodings(true),
+            &catalogue,
+            "gfx942,gfx1201:wave=32",
+        );
         matrix.ensure_no_errors().unwrap();
         Vec::from_iter(matrix.configs.into_iter().map(|row| row.results))
     });
@@ -50,9 +54,13 @@ fn zig_alone_compiles_and_links_and_leaves_no_files() {
 #[ignore = "needs zig and HIP's headers"]
 fn what_zig_lacks_is_never_a_no() {
     let sandbox = Sandbox::new();
-    sandbox.write("k.hip", "__global__ void k(float *p) { *p = __shfl(*p, 1); }");
+    sandbox.write(
+        "k.hip",
+        "__global__ void k(float *p) { *p = __shfl(*p, 1); }",
+    );
     (run(&sandbox, "check k.hip -t gfx942 --toolchain zig").exits(2)).says("not with zig");
-    (run(&sandbox, "query opencl.dpp -t gfx942 --toolchain zig").exits(2)).says("cannot take opencl");
+    (run(&sandbox, "query opencl.dpp -t gfx942 --toolchain zig").exits(2))
+        .says("cannot take opencl");
 }
 
 #[test]
@@ -79,7 +87,10 @@ fn a_whole_clang_of_its_release_wins_and_so_does_any_rocm() {
 fn a_change_in_zig_or_its_headers_is_noticed() {
     let sandbox = Sandbox::new();
     let start = |flags: &str| sandbox.script("zig", &format!("exec {} \"$@\" {flags}", zig()));
-    sandbox.write("k.hip", "#include <own.h>\n__global__ void k(int *p) { *p = ONE; }");
+    sandbox.write(
+        "k.hip",
+        "#include <own.h>\n__global__ void k(int *p) { *p = ONE; }",
+    );
     let check = "check k.hip -t gfx942 --toolchain ./zig --no-hints";
     start("");
     sandbox.write("lib/include/own.h", "#define ONE 1\n");

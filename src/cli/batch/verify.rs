@@ -27,7 +27,10 @@ pub struct Verify {
 }
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = r#"expected a text, {"file": PATH} or {"bytes": [...]}"#)]
+#[serde(
+    untagged,
+    expecting = r#"expected a text, {"file": PATH} or {"bytes": [...]}"#
+)]
 pub enum Code {
     Source(Source),
     Bytes { bytes: Vec<u8> },
@@ -72,7 +75,10 @@ impl Verify {
         while read.peek().is_some() {
             let some = Vec::from_iter(read.by_ref().take(AT_ONCE));
             match self.fix {
-                true => results.extend(some.into_iter().map(|inputs| mend(&verifier, &inputs?, &listed))),
+                true => results.extend(
+                    some.into_iter()
+                        .map(|inputs| mend(&verifier, &inputs?, &listed)),
+                ),
                 false => results.extend(verify(&verifier, some, given, &listed)),
             }
         }
@@ -80,10 +86,18 @@ impl Verify {
     }
 
     /// One source, or any number of code objects.
-    fn read(&self, verifier: &Verifier, code: &Code, index: usize, given: &[Config]) -> Result<Vec<Input>> {
+    fn read(
+        &self,
+        verifier: &Verifier,
+        code: &Code,
+        index: usize,
+        given: &[Config],
+    ) -> Result<Vec<Input>> {
         let name = snippet_name(index);
         let inputs = match code {
-            Code::Source(Source::File { file }) => verifier.open(file, given).collect::<Result<_>>()?,
+            Code::Source(Source::File { file }) => {
+                verifier.open(file, given).collect::<Result<_>>()?
+            }
             Code::Source(Source::Text(text)) => vec![Input::from_bytes(&name, clean(text, &name)?)],
             Code::Bytes { bytes } => vec![Input::from_bytes(&name, bytes.clone())],
         };
@@ -105,21 +119,24 @@ fn verify(
     for_objects: &[Config],
     for_source: &[Config],
 ) -> Vec<Result<Verified>> {
-    let configs = [for_source, for_objects];
-    let mut by_kind = [Vec::new(), Vec::new()];
-    let shares = Vec::from_iter(questions.into_iter().map(|inputs| {
-        let inputs = inputs?;
-        let (kind, count) = match inputs[0].is_code_object() {
-            true => (1, inputs.len()),
-            false => (0, for_source.len().max(1)),
-        };
-        by_kind[kind].extend(inputs);
-        Result::Ok((kind, count))
+    let (mut objects, mut sources) = (Vec::new(), Vec::new());
+    let counts = Vec::from_iter(questions.into_iter().map(|inputs| {
+        let (own_objects, own_sources): (Vec<_>, Vec<_>) =
+            inputs?.into_iter().partition(Input::is_code_object);
+        let counts = (
+            own_objects.len(),
+            own_sources.len() * for_source.len().max(1),
+        );
+        objects.extend(own_objects);
+        sources.extend(own_sources);
+        Result::Ok(counts)
     }));
-    let mut results = [0, 1].map(|kind| verifier.verify_all(&by_kind[kind], configs[kind]).into_iter());
-    Vec::from_iter(shares.into_iter().map(|share| {
-        let (kind, count) = share?;
-        let own = Vec::from_iter(results[kind].by_ref().take(count));
+    let mut of_objects = verifier.verify_all(&objects, for_objects).into_iter();
+    let mut of_sources = verifier.verify_all(&sources, for_source).into_iter();
+    Vec::from_iter(counts.into_iter().map(|counts| {
+        let (objects, sources) = counts?;
+        let mut own = Vec::from_iter(of_objects.by_ref().take(objects));
+        own.extend(of_sources.by_ref().take(sources));
         Verified::new(own.into_iter().collect::<Result<_>>()?, None)
     }))
 }
