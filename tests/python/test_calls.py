@@ -69,7 +69,9 @@ def test_could_not_tell_is_an_error(expression, target, options, cause):
 
 
 def test_a_tool_that_crashes_is_an_error_in_every_call():
-    clang = script("clang", "case $1 in --version) echo clang version 22.1.0;; *) kill -9 $$;; esac")
+    clang = script(
+        "clang", "case $1 in --version) echo clang version 22.1.0;; *) kill -9 $$;; esac"
+    )
     for call, question in [
         (asmcaps.query, "dpp.row_share"),
         (asmcaps.check, "s_nop 0"),
