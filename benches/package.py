@@ -59,7 +59,9 @@ def tensile(sources: list[str]) -> None:
         command += [f"-mcpu=gfx{major}{minor}{stepping:x}", "-mwavefrontsize64"]
         with tempfile.TemporaryDirectory() as folder:
             for source in sources:
-                subprocess.run(command, input=source.encode(), capture_output=True, cwd=folder)
+                subprocess.run(
+                    command, input=source.encode(), capture_output=True, cwd=folder, check=False
+                )
 
     theirs, ours = [], []
     for isa in ISAS:
@@ -75,7 +77,8 @@ def many_snippets(sources: list[str]) -> None:
     questions = json.dumps(many).encode()
 
     def by_command() -> None:
-        assert subprocess.run(command, input=questions, stdout=subprocess.DEVNULL).returncode < 2
+        done = subprocess.run(command, input=questions, stdout=subprocess.DEVNULL, check=False)
+        assert done.returncode in (0, 1)
 
     def by_call() -> None:
         asmcaps.check(many, "gfx942", toolchain=CLANG)

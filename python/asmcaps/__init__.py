@@ -9,8 +9,8 @@ unknown target and a tool failure each raise `Error`.
 """
 
 from . import tensile
-from ._calls import archs, check, evaluate, generate, probe, query, select, tool
 from ._binaries import Image, Inspection, Kernel, Loading, Occupancy, inspect
+from ._calls import archs, check, evaluate, generate, probe, query, select, tool
 from ._command import executable
 from ._errors import Error, Unsupported
 from ._matrix import Matrix, Row

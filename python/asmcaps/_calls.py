@@ -181,9 +181,10 @@ def archs(
     own = words(target=target_list(targets), family=family, raise_to=raise_to)
     own += words(drop_unknown=drop_unknown, where_it_applies=where_it_applies)
     own += words(format="json", **{"as": form})
+    # The space keeps it from being read as an option.
+    operand = f" {expression}" if expression.startswith("-") else expression
     with spelled(options, Options) as rest:
-        # The space keeps an expression that starts with a minus from being read as an option.
-        return Archs(json.loads(Ran(["archs", f" {expression}", *own, *rest]).told()))
+        return Archs(json.loads(Ran(["archs", operand, *own, *rest]).told()))
 
 
 def select(device: str, built: Names | None = None, *, targets_file: Files = ()) -> str | None:

@@ -11,6 +11,8 @@ from ._errors import Error
 from ._options import File, temporary, words
 from ._results import Cell, Record
 
+_PROBES_LISTED = 60
+
 
 class Row(Record):
     """The answers for one config from one toolchain. `row[probe_id]` is a `Cell`."""
@@ -67,10 +69,10 @@ class Matrix:
         with temporary(self._text.encode()) as own:
             Ran(["report", *words(matrix=own, format="json", output=file)]).told()
 
-    def render(self, format: str = "table") -> str:
-        """It as a `table`, or as `markdown`, `csv` or `html`."""
+    def render(self, format: str = "table", *, detail: bool = False) -> str:
+        """It as `markdown`, `csv`, `html` or a `table`, which without `detail` sums subjects up."""
         with temporary(self._text.encode()) as own:
-            return _report(own, format=format)
+            return _report(own, format=format, no_builtin=detail)
 
     def to_json(self) -> str:
         return self._text
@@ -92,15 +94,15 @@ class Matrix:
         return isinstance(other, Matrix) and other._text == self._text
 
     def __str__(self) -> str:
-        return self.render().rstrip("\n")
+        return self.render(detail=len(self.probes) <= _PROBES_LISTED).rstrip("\n")
 
     def __repr__(self) -> str:
         return f"<Matrix of {len(self.probes)} probes on {len(self.rows)} configs>"
 
 
-def _report(matrix: File, format: str) -> str:
+def _report(matrix: File, **options: object) -> str:
     """A record with errors in it is still shown. Its cells raise when they are tested."""
-    ran = Ran(["report", *words(matrix=matrix, format=format)])
+    ran = Ran(["report", *words(matrix=matrix, **options)])
     if not ran.stdout:
         raise ran.error()
     return ran.stdout.decode()

@@ -8,7 +8,7 @@ use crate::matrix::{Cell, Matrix};
 use crate::probe::{Catalogue, Probe};
 use crate::target::{Config, Family, Lang};
 use indexmap::IndexMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 /// What the toolchain says of one input.
@@ -46,7 +46,10 @@ impl Prober {
             return Ok(Vec::new());
         }
         let mut catalogue = Catalogue::default();
-        catalogue.add(inputs.iter().cloned())?;
+        // A repeat is asked once. Two that share only a name are an error.
+        let mut seen = HashSet::new();
+        let distinct = (inputs.iter()).filter(|it| seen.insert((it.id(), it.lang, it.source())));
+        catalogue.add(distinct.cloned())?;
         let matrix = self.probe(&catalogue, configs)?;
         Ok(Vec::from_iter(
             inputs.iter().map(|input| checked(input, &matrix)),

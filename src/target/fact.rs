@@ -65,6 +65,9 @@ impl<'de> Deserialize<'de> for Fact {
             fn visit_i64<E>(self, number: i64) -> Result<Fact, E> {
                 Ok(Fact::Int(number))
             }
+            fn visit_u64<E: de::Error>(self, number: u64) -> Result<Fact, E> {
+                number.try_into().map(Fact::Int).map_err(E::custom)
+            }
             fn visit_str<E>(self, text: &str) -> Result<Fact, E> {
                 Ok(Fact::Text(text.into()))
             }

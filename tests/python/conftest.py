@@ -26,7 +26,9 @@ def _nothing_ambient(monkeypatch, tmp_path):
 def run(*command, **variables):
     """The output of a command that must succeed."""
     env = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+    done = subprocess.run(
+        command, env=env, capture_output=True, text=True, timeout=300, check=False
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
