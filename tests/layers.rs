@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// The only types that get methods from a higher layer, which user docs show as theirs.
-const EXTENDED: [(&str, &str); 4] = [
+const EXTENDED: [(&str, &str); 5] = [
     ("query", "Matrix"),
     ("query", "Row"),
+    ("query", "Prober"),
     ("isa", "Prober"),
     ("codegen", "Oracle"),
 ];
