@@ -358,5 +358,65 @@ fn large_files(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, tensile, catalogue, queries, scaling, large_files);
+/// A kernel of tiles, each with its loads, wait, MFMAs and stores. The offsets differ by `seed`.
+fn tiled_kernel(seed: usize, tiles: usize) -> String {
+    let mut text = String::from(".globl k\n.p2align 8\n.type k,@function\nk:\n");
+    for tile in 0..tiles {
+        let (first, offset) = (8 + tile % 12 * 8, (seed * 131 + tile) % 1024 * 4);
+        let [a, b] = [first, first + 4].map(|it| format!("v[{it}:{}]", it + 1));
+        let sum = format!("a[{}:{}]", tile % 16 * 4, tile % 16 * 4 + 3);
+        text += &format!(
+            "global_load_dwordx2 {a}, v0, s[0:1] offset:{offset}\nds_read_b64 {b}, v0 offset:{offset}\n\
+             s_add_u32 s2, s2, {offset}\ns_waitcnt vmcnt(0) lgkmcnt(0)\n\
+             v_mfma_f32_16x16x16_f16 {sum}, {a}, {b}, {sum}\nds_write_b64 v0, {a} offset:{offset}\n"
+        );
+        if tile % 16 == 15 {
+            text += &format!("s_cmp_lt_u32 s2, {offset}\ns_cbranch_scc1 1b\n");
+        }
+        if tile % 16 == 0 {
+            text += "1:\n";
+        }
+    }
+    text + "s_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 192\n\
+        .amdhsa_accum_offset 128\n.amdhsa_next_free_sgpr 8\n.amdhsa_group_segment_fixed_size 65536\n\
+        .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.end_amdhsa_kernel\n"
+}
+
+fn verifying(criterion: &mut Criterion) {
+    let project = Project::new();
+    let tool = |program: &str, arguments: &str| {
+        let mut command = Command::new(program);
+        run(command.args(arguments.split(' ')).current_dir(&project.0));
+    };
+    let object = |seed: usize, tiles: usize| {
+        project.write("k.s", &tiled_kernel(seed, tiles));
+        let name = format!("{seed}-{tiles}.o");
+        let target = "--target=amdgcn-amd-amdhsa -mcpu=gfx942";
+        tool(CLANG, &format!("{target} -c k.s -o {name}"));
+        name
+    };
+    let verify = |criterion: &mut Criterion, name: &str, files: &str| {
+        let arguments = format!("verify {files} --toolchain {CLANG}");
+        project.time_warm(criterion, "verify", name, &arguments)
+    };
+    let files = Vec::from_iter((0..50).map(|seed| object(seed, 1000))).join(" ");
+    let disassembled = seconds(criterion, "verify", "llvm-objdump", || {
+        tool("llvm-objdump-22", &format!("-d {files}"));
+    });
+    let verified = verify(criterion, "50 objects", &files);
+    print_ratio("verify to llvm-objdump -d", verified, disassembled);
+    let [small, large] = [8_000, 64_000]
+        .map(|tiles| verify(criterion, &format!("{tiles} tiles"), &object(0, tiles)));
+    print_ratio("verify of a kernel 8 times as long", large, small);
+}
+
+criterion_group!(
+    benches,
+    tensile,
+    catalogue,
+    queries,
+    scaling,
+    large_files,
+    verifying
+);
 criterion_main!(benches);

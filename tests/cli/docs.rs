@@ -119,7 +119,7 @@ fn run(sandbox: &Sandbox, line: &str) -> Ran {
 /// Runs a command that must not fail.
 fn answer(sandbox: &Sandbox, line: &str) -> Ran {
     let run = run(sandbox, line);
-    let may_say_no = ["diff", "inspect", "explain", "check -e"]
+    let may_say_no = ["diff", "inspect", "explain", "check -e", "verify -e"]
         .iter()
         .any(|command| line.starts_with(command));
     assert!(

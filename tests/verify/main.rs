@@ -3,5 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod command;
+
 mod compiled;
 mod rules;
