@@ -66,6 +66,9 @@ impl Input {
     }
 
     pub(super) fn source(&self) -> Result<Source> {
+        if self.bytes.is_empty() {
+            return Err(self.fault("it is empty"));
+        }
         if let Some(kind) = Binary::of(&self.bytes) {
             return Err(self.fault(format!(
                 "it is {kind}, and not source or an AMD code object"

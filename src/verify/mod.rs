@@ -2,6 +2,7 @@
 //! go to [`analysis`]. What that finds is traced back to the source, and can be mended there.
 
 mod document;
+mod finder;
 mod inline;
 mod input;
 mod marks;

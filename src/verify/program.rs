@@ -1,16 +1,15 @@
 //! A source that has been assembled or compiled for one config.
 
 use super::document::Document;
-use super::inline::{InString, LINE_FLAGS, Origins, Template};
-use super::marks::{Map, Marks, Spot};
+use super::finder::Finder;
+use super::inline::LINE_FLAGS;
+use super::marks::{Map, Marks};
 use super::reading::{self, END, Reading};
-use super::report::{Place, Position, Verification};
-use super::setting::{self, Field};
+use super::report::{Place, Verification};
 use crate::amdgpu::analysis::{Code, EntryKind};
 use crate::amdgpu::object::Object;
 use crate::engine::Session;
 use crate::error::{Error, Result};
-use crate::matrix::Diagnostic;
 use crate::probe::Probe;
 use crate::target::Lang;
 use crate::toolchain::language::{Joined, syntax_of};
@@ -18,7 +17,6 @@ use crate::toolchain::llvm::device_c::listing::inline_lines;
 use crate::toolchain::{ConfigFault, Job, Output, Run, ToolOptions, Want, disassembler};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -68,7 +66,7 @@ impl Source {
         matches!(self.lang(), Lang::Amdgcn | Lang::AmdgcnCpp)
     }
 
-    fn document(&self, file: &Path) -> Option<Arc<Document>> {
+    pub(super) fn document(&self, file: &Path) -> Option<Arc<Document>> {
         let real = file.canonicalize().ok()?;
         let own = self.main.path.as_ref();
         if own.is_some_and(|own| own.canonicalize().is_ok_and(|own| own == real)) {
@@ -120,23 +118,6 @@ fn shortened(file: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let short = file.strip_prefix(here).or(file.strip_prefix("."));
     short.unwrap_or(file).display().to_string()
-}
-
-/// A statement of the source.
-pub(super) struct Site {
-    pub document: Arc<Document>,
-    pub span: Range<usize>,
-    /// In a compiled language, where the instruction starts and where its `asm` statement ends, as
-    /// far as they are in strings.
-    pub in_strings: [Option<InString>; 2],
-    /// Whether someone wrote the instruction, and not a compiler.
-    pub is_written: bool,
-}
-
-impl Site {
-    fn position(&self) -> Position {
-        self.document.position(self.span.clone())
-    }
 }
 
 pub(crate) struct Program<'a> {
@@ -275,7 +256,7 @@ impl<'a> Program<'a> {
     }
 
     /// `None` if the marks change the code, as they do if that depends on `\@`.
-    pub(super) fn map(&self) -> Result<Option<&Map>> {
+    fn map(&self) -> Result<Option<&Map>> {
         self.map_with(Want::Object)
     }
 
@@ -334,99 +315,7 @@ impl<'a> Program<'a> {
 
     /// `None` if the source of an instruction cannot be told.
     pub(crate) fn finder(&self) -> Result<Option<Finder<'_>>> {
-        Ok(self.map()?.map(|map| Finder {
-            source: &self.source,
-            joined: &self.joined,
-            map,
-            origins: (!self.source.is_assembly()).then(|| Origins::of(&self.output.text)),
-            documents: RefCell::default(),
-        }))
-    }
-}
-
-/// Finds addresses in the source.
-pub(crate) struct Finder<'a> {
-    source: &'a Source,
-    joined: &'a Joined,
-    pub(super) map: &'a Map,
-    /// For a compiled language, whose map is of its listing.
-    origins: Option<Origins<'a>>,
-    /// By the name that the tool gave.
-    documents: RefCell<BTreeMap<Arc<Path>, Option<Arc<Document>>>>,
-}
-
-impl Finder<'_> {
-    /// The statement that gave an address, and then the invocations that led to it.
-    pub(crate) fn positions(&self, address: u64) -> Vec<Position> {
-        let steps = self.map.steps_at(address);
-        let sites = steps.flat_map(|step| self.sites(&step.spot));
-        let mut positions = Vec::from_iter(sites.map(|site| site.position()));
-        // A repeat and its body in one `asm` statement were inlined by the same calls.
-        let mut seen = std::collections::HashSet::new();
-        positions.retain(|position| seen.insert((position.file.clone(), position.span.start)));
-        positions
-    }
-
-    /// The document and the line in it.
-    fn line(&self, spot: &Spot) -> Option<(Arc<Document>, usize)> {
-        if let Some(file) = &spot.file {
-            let mut documents = self.documents.borrow_mut();
-            let document = documents.entry(file.clone());
-            let document = document.or_insert_with(|| self.source.document(file));
-            return Some((document.clone()?, spot.line));
-        }
-        let joined = Diagnostic {
-            line: Some(spot.line),
-            ..Diagnostic::default()
-        };
-        let line = self.joined.localise(0, joined, self.source.lang()).line?;
-        Some((self.source.main.clone(), line))
-    }
-
-    /// The statement at a line of assembly or, for a listing, its source and the inlined calls.
-    pub(super) fn sites(&self, spot: &Spot) -> Vec<Site> {
-        let Some(origins) = self.origins.as_ref().filter(|_| spot.file.is_none()) else {
-            let site = self.line(spot).and_then(|(document, line)| {
-                Some(Site {
-                    span: document.statement(line)?.1,
-                    document,
-                    in_strings: [None; 2],
-                    is_written: true,
-                })
-            });
-            return Vec::from_iter(site);
-        };
-        let origin = origins.of_line(spot.line).cloned().unwrap_or_default();
-        let site = |(depth, (spot, column)): (usize, (Spot, usize))| {
-            let (document, line) = self.line(&spot)?;
-            let line = document.line(line)?;
-            let text = document.text[line.clone()].trim_end();
-            let rest = column.checked_sub(1).and_then(|column| text.get(column..));
-            let end = line.start + text.len();
-            let start = end - rest.unwrap_or(text.trim_start()).len();
-            let inline = origin.inline.filter(|_| depth == 0);
-            let template = inline.and_then(|_| Template::at(&document.text, start));
-            let own = (template.as_ref().zip(inline))
-                .and_then(|(template, (index, count))| template.line(index, count));
-            let (before, span) = own.unzip();
-            Some(Site {
-                span: span.unwrap_or(start..end),
-                in_strings: [before, template.and_then(|template| template.end)],
-                is_written: inline.is_some(),
-                document,
-            })
-        };
-        origin.places().enumerate().filter_map(site).collect()
-    }
-
-    /// Where assembly sets a field of a kernel's descriptor or metadata.
-    pub(super) fn field(&self, kernel: &str, key: &str) -> Option<(Arc<Document>, Field)> {
-        let spot = self.map.descriptors.get(kernel);
-        let (document, line) = self.line(spot.filter(|_| self.origins.is_none())?)?;
-        if key.starts_with(".amdhsa_") {
-            return setting::in_descriptor(&document, line, key).map(|field| (document, field));
-        }
-        let mut documents = [self.source.main.clone(), document].into_iter();
-        documents.find_map(|it| setting::in_metadata(&it, kernel, key).map(|field| (it, field)))
+        let listing = (!self.source.is_assembly()).then_some(&*self.output.text);
+        Ok((self.map()?).map(|map| Finder::new(&self.source, &self.joined, map, listing)))
     }
 }

@@ -1,6 +1,7 @@
 //! Code that counts on the distance between two instructions, which an insertion would change.
 
 use crate::amdgpu::analysis::Line;
+use crate::amdgpu::instruction::Instruction;
 use std::ops::Range;
 
 /// The longest clause, with its `s_clause`.
@@ -9,11 +10,22 @@ const CLAUSE_LINES: usize = 65;
 const OFFSET_LINES: usize = 8;
 const ADDS: [&str; 4] = ["s_add_", "s_addc_", "s_sub_", "s_subb_"];
 const JUMPS: [&str; 4] = ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop"];
-/// What mending or alignment may put between instructions.
 const FILLERS: [&str; 4] = ["s_wait", "s_nop", "v_nop", "s_code_end"];
 
 fn is(line: &Line, starts: &[&str]) -> bool {
     starts.iter().any(|start| line.text.starts_with(start))
+}
+
+/// Whether it does nothing but pass time. Mending and alignment put nothing else in the code.
+fn is_filler(line: &Line) -> bool {
+    let moves_nothing = |it: Instruction| {
+        let operands = Vec::from_iter(it.operands().map(|operand| operand.text));
+        matches!(operands[..], [to, from] if to == from || to == "null")
+    };
+    is(line, &FILLERS)
+        || line.text.is_empty()
+        || line.bytes.iter().all(|&byte| byte == 0)
+        || is(line, &["s_mov_b", "v_mov_b32"]) && Instruction::parse(line.text).all(moves_nothing)
 }
 
 fn word(line: &Line, index: usize) -> Option<u32> {
@@ -22,7 +34,10 @@ fn word(line: &Line, index: usize) -> Option<u32> {
 }
 
 /// If a line reads the program counter, the later ones that add a literal to that.
-fn offset_lines<'a>(lines: &'a [Line], index: usize) -> impl Iterator<Item = usize> + 'a {
+pub(super) fn offset_lines<'a>(
+    lines: &'a [Line],
+    index: usize,
+) -> impl Iterator<Item = usize> + 'a {
     let reads = is(&lines[index], &["s_getpc", "s_get_pc"]);
     // The destination is in the same bits of both, and the second add has the pair's other half.
     let pair = |line: &Line| Some(word(line, 0)? >> 17 & 0x3f);
@@ -33,16 +48,23 @@ fn offset_lines<'a>(lines: &'a [Line], index: usize) -> impl Iterator<Item = usi
     })
 }
 
-/// The first line of the group that `index` is a later line of, and what that is.
-pub(super) fn group_around(lines: &[Line], index: usize) -> Option<(usize, &'static str)> {
+/// Instructions that belong together.
+pub(super) enum Group {
+    Clause,
+    /// The program counter is read, and an offset is added to it.
+    Sum,
+}
+
+/// The first line of the group that `index` is a later line of.
+pub(super) fn group_around(lines: &[Line], index: usize) -> Option<(usize, Group)> {
     let mut earlier = (index.saturating_sub(CLAUSE_LINES)..index).rev();
     earlier.find_map(|first| {
         let line = &lines[first];
         if is(line, &["s_clause"]) && index <= first + 1 + (word(line, 0)? & 0x3f) as usize {
-            return Some((first, "an `s_clause`"));
+            return Some((first, Group::Clause));
         }
         let is_inside = offset_lines(lines, first).any(|add| add >= index);
-        is_inside.then_some((first, "the sum of the program counter and an offset"))
+        is_inside.then_some((first, Group::Sum))
     })
 }
 
@@ -56,10 +78,8 @@ pub(super) struct Reference {
 
 /// Every reference, in order. Mending must leave each one's distance as it was.
 pub(super) fn references(lines: &[Line]) -> Vec<Reference> {
-    let is_real = |line: &&Line| {
-        !line.text.is_empty() && !is(line, &FILLERS) && line.bytes.iter().any(|&byte| byte != 0)
-    };
-    let real = Vec::from_iter(lines.iter().filter(is_real).map(|line| line.address));
+    let real = lines.iter().filter(|line| !is_filler(line));
+    let real = Vec::from_iter(real.map(|line| line.address));
     let rank = |address| real.partition_point(|&real| real < address) as i64;
     let reference = |(index, line): (usize, &Line)| {
         let next = line.address + line.bytes.len() as u64;

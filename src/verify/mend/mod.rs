@@ -1,6 +1,7 @@
 //! Inserts what the findings ask for, and verifies the result, until nothing more can be done.
 
 mod distances;
+mod layout;
 mod plan;
 mod remedy;
 

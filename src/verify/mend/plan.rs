@@ -1,34 +1,33 @@
 //! Decides where in the source each remedy goes.
 
-use super::distances::group_around;
+use super::distances::{Group, group_around, offset_lines};
+use super::layout::{Style, lines_at};
 use super::remedy::{self, Remedy};
 use crate::amdgpu::analysis::Line;
 use crate::amdgpu::number::integer;
+use crate::amdgpu::statement::words;
 use crate::error::Result;
 use crate::toolchain::language::syntax_of;
 use crate::verify::document::{Document, Splice};
-use crate::verify::inline::InString;
-use crate::verify::program::{Finder, Site, Source};
+use crate::verify::finder::{Finder, Site};
+use crate::verify::program::Source;
 use crate::verify::report::{Finding, Setting};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// What stands between new lines and the text that is there.
-#[derive(Clone, Copy)]
-enum Style {
-    Before,
-    /// At the end of a text or a statement.
-    After,
-    BeforeInString(InString),
-    AfterInString(InString),
-}
+/// Every remedy is an instruction of one word.
+const REMEDY_BYTES: usize = 4;
+/// The key of a value that is added to a symbol.
+const ADDEND: &str = "+";
 
 struct Insertion {
     document: Arc<Document>,
     style: Style,
     /// What each execution of the statement needs, by the address that it then has.
     needs: IndexMap<u64, Vec<Remedy>>,
+    /// The numbers in the same file that grow by the size of the new lines.
+    addends: IndexSet<Range<usize>>,
 }
 
 struct NewValue {
@@ -98,14 +97,14 @@ impl<'a> Plan<'a> {
         let effect = effect.ok_or("no wait or wait state mends it")?.address;
         let index = |address| self.lines.partition_point(|line| line.address < address);
         let cause = finding.cause.as_ref().map(|cause| cause.address);
-        let mut at = index(effect);
+        let (mut at, mut addends) = (index(effect), Vec::new());
         if let Some((first, group)) = group_around(self.lines, at) {
-            if cause.is_some_and(|cause| (first..at).contains(&index(cause))) {
-                return Err(format!(
-                    "the cause and the effect are both in {group}, where nothing may be inserted"
-                ));
+            let holds_cause = cause.is_some_and(|cause| (first..at).contains(&index(cause)));
+            match group {
+                _ if !holds_cause => at = first,
+                Group::Clause => return Err("the cause and the effect are both in an `s_clause`, where nothing may be inserted".into()),
+                Group::Sum => addends = self.addends(first, at).ok_or("an insertion there would change the offset that is added to the program counter")?,
             }
-            at = first;
         }
         // Neither group's first line is counted by a wait.
         let mut distance = (index(effect) - at).saturating_sub(1) as u32;
@@ -131,12 +130,47 @@ impl<'a> Plan<'a> {
             document,
             style,
             needs: IndexMap::new(),
+            addends: IndexSet::new(),
         });
+        insertion.addends.extend(addends);
         let remedies = finding.insert.iter();
         let remedies = remedies.map(|text| (remedy::earlier(text, distance), finding.rule));
         let needs = insertion.needs.entry(effect).or_default();
         needs.extend(remedies);
         Ok(())
+    }
+
+    /// In the sum that starts at line `first`, the `N` of each `symbol@rel32@lo+N` from line `at` on.
+    /// It is the distance from that start. `None` if a line has some other distance in it.
+    fn addends(&self, first: usize, at: usize) -> Option<Vec<Range<usize>>> {
+        let address = |line: usize| self.lines[line].address;
+        let outer = |line| {
+            let outer = self.finder.map.steps_at(address(line)).nth(1);
+            outer.map(std::ptr::from_ref)
+        };
+        // A macro for a part of the sum could have other uses.
+        let is_beside = |line| self.source.is_assembly() && outer(line) == outer(first);
+        let (file, mut addends) = (self.site(address(at))?.document, Vec::new());
+        for add in offset_lines(self.lines, first).filter(|&add| add >= at) {
+            let Site { document, span, .. } = self.site(address(add))?;
+            if !is_beside(at) || !is_beside(add) || !Arc::ptr_eq(&document, &file) {
+                return None;
+            }
+            let text = &document.text[span.clone()];
+            if text.contains('@') {
+                let number = text.rsplit_once('+')?.1.trim_start();
+                integer(number)?;
+                addends.push(span.end - number.len()..span.end);
+                continue;
+            }
+            // The difference of two labels takes care of itself.
+            let symbols = words(text.rsplit(',').next()?).filter(|it| integer(it).is_none());
+            let symbols = Vec::from_iter(symbols);
+            if symbols.len() < 2 || symbols.contains(&".") {
+                return None;
+            }
+        }
+        Some(addends)
     }
 
     fn ensure_editable(&self, document: &Arc<Document>) -> Result<(), String> {
@@ -222,7 +256,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The mended source, unless there is nothing to do.
-    pub(super) fn carry_out(self) -> Result<Option<Source>> {
+    pub(super) fn carry_out(mut self) -> Result<Option<Source>> {
         let comment = match self.source.is_assembly() {
             true => syntax_of(self.source.lang()).comment(),
             false => ";",
@@ -235,6 +269,19 @@ impl<'a> Plan<'a> {
         for ((_, offset), insertion) in self.insertions {
             let remedies = remedy::strongest(insertion.needs.into_values().collect());
             let document = insertion.document;
+            for range in insertion.addends {
+                let addend = self
+                    .values
+                    .entry((document.name.clone(), range.start, ADDEND));
+                let addend = addend.or_insert_with(|| NewValue {
+                    value: integer(&document.text[range.clone()]).unwrap_or_default() as u32,
+                    document: document.clone(),
+                    range,
+                    key: ADDEND,
+                    rule: remedies[0].1,
+                });
+                addend.value += (remedies.len() * REMEDY_BYTES) as u32;
+            }
             let splice = lines_at(&document, offset, insertion.style, remedies, comment);
             add(document, splice);
         }
@@ -268,45 +315,4 @@ impl<'a> Plan<'a> {
         }
         Ok(Some(source))
     }
-}
-
-/// New lines, each with a comment that names its rule.
-fn lines_at(
-    document: &Document,
-    offset: usize,
-    style: Style,
-    remedies: Vec<Remedy>,
-    comment: &str,
-) -> Splice {
-    // That of the line which ends here or, in a descriptor, of the next.
-    let own_indent = || {
-        let line = document.position(offset..offset).line;
-        let starts_block = |line| Some(document.statement(line)?.0.head == ".amdhsa_kernel");
-        let line = line + usize::from(starts_block(line) == Some(true));
-        let start = document.statement(line).map_or(offset, |it| it.1.start);
-        document.indent(start)
-    };
-    let joint = match style {
-        Style::Before => format!("\n{}", document.indent(offset)),
-        Style::After => format!("\n{}", own_indent()),
-        Style::BeforeInString(place) | Style::AfterInString(place) => match place.quote {
-            Some(quote) => format!("\\n\\t\"\n{}\"", document.indent(quote)),
-            None => format!("\n{}", document.indent(offset)),
-        },
-    };
-    let is_after = matches!(style, Style::After | Style::AfterInString(_));
-    let (before, after) = if is_after {
-        (&*joint, "")
-    } else {
-        ("", &*joint)
-    };
-    let (mut text, mut lines) = (String::new(), Vec::new());
-    for (instruction, rule) in remedies {
-        text += before;
-        let line = format!("{instruction} {comment} asmcaps: {rule}{after}");
-        lines.push((text.len(), instruction, rule));
-        text += &line;
-    }
-    let range = offset..offset;
-    Splice { range, text, lines }
 }

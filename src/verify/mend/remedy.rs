@@ -6,8 +6,19 @@ use crate::amdgpu::number::integer;
 /// An instruction to insert, and the rule that asks for it.
 pub(super) type Remedy = (String, &'static str);
 
-/// The text around the decimal counts of a wait, and those counts. Any other instruction has none.
+/// Ends the shape of a wait for two counters, whose counts are the two bytes of one number.
+const PAIR: &str = "_dscnt ##";
+
+/// The text around the counts of a wait, and those counts. Any other instruction has none.
 fn counts(instruction: &str) -> (String, Vec<u32>) {
+    if let Some((start, both)) = instruction.split_once("cnt_dscnt ")
+        && let Some(both) = integer(both)
+    {
+        return (
+            format!("{start}cnt{PAIR}"),
+            vec![both as u32 >> 8, both as u32 & 0xff],
+        );
+    }
     if !instruction.starts_with("s_wait") || instruction.contains("0x") {
         return (instruction.into(), Vec::new());
     }
@@ -21,13 +32,16 @@ fn counts(instruction: &str) -> (String, Vec<u32>) {
 }
 
 fn with_counts(shape: &str, counts: impl Iterator<Item = u32>) -> String {
+    if shape.ends_with(PAIR) {
+        let both = counts.fold(0, |both, count| both << 8 | count);
+        return shape.replace("##", &format!("{both:#x}"));
+    }
     counts.fold(shape.into(), |text, count| {
         text.replacen('#', &count.to_string(), 1)
     })
 }
 
-/// The wait that is as good `distance` instructions earlier, whatever those are. A wait with its
-/// counts packed into one number is for a count of 0 already.
+/// The wait that is as good `distance` instructions earlier, whatever those are.
 pub(super) fn earlier(instruction: &str, distance: u32) -> String {
     let (shape, counts) = counts(instruction);
     with_counts(&shape, counts.iter().map(|it| it.saturating_sub(distance)))
@@ -83,6 +97,10 @@ fn the_strongest_has_the_lowest_counts_and_the_most_states() {
     assert_eq!(
         earlier("s_waitcnt_vscnt null, 3", 2),
         "s_waitcnt_vscnt null, 1"
+    );
+    assert_eq!(
+        earlier("s_wait_loadcnt_dscnt 0x501", 2),
+        "s_wait_loadcnt_dscnt 0x300"
     );
     assert_eq!(earlier("s_nop 3", 2), "s_nop 3");
 }

@@ -106,7 +106,8 @@ fn a_damaged_file_or_a_crash_costs_only_that_files_answer() {
         assert!(error.as_str().unwrap().starts_with(name), "{error}");
     }
 
-    let crash = "case \"$*\" in *--disassemble*) input=$(cat)
+    let crash = "unset LD_DEBUG
+        case \"$*\" in *--disassemble*) input=$(cat)
         case $input in '7 0 128 191'*) kill -SEGV $$;; esac
         echo \"$input\" | llvm-mc-22 \"$@\"; exit;; esac
         exec llvm-mc-22 \"$@\"";
@@ -121,7 +122,7 @@ fn a_damaged_file_or_a_crash_costs_only_that_files_answer() {
 #[ignore = "needs clang-22 and llvm-mc-19"]
 fn an_older_llvm_mc_reads_literals_and_refuses_newer_chips() {
     let sandbox = Sandbox::sharing();
-    sandbox.script("bare/llvm-mc", "exec llvm-mc-19 \"$@\"");
+    sandbox.script("bare/llvm-mc", "unset LD_DEBUG; exec llvm-mc-19 \"$@\"");
     // It lists a literal of 0 as a constant, and so as shorter than it is.
     let start = "k:\n.long 0x7e0002ff, 0\ns_branch 1f\n.long -1\n1:\n";
     sandbox.write("k.s", hasty_kernel("k").replace("k:\n", start));

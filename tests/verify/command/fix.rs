@@ -73,6 +73,27 @@ fn no_clause_or_address_is_split() {
 }
 
 #[test]
+fn a_wait_that_must_split_an_address_adds_to_its_offsets() {
+    let sum = |low: &str, high: &str| {
+        format!(
+            "v_add_f32 v0, s0, s1\ns_getpc_b64 s[0:1]\ns_sext_i32_i16 s1, s1\n\
+             s_add_co_u32 s0, s0, {low}\ns_add_co_ci_u32 s1, s1, {high}\n.data\nd: .long 0\n"
+        )
+    };
+    let (ran, written) = fix("gfx1201", &sum("d@rel32@lo+8", "d@rel32@hi+16"));
+    ran.exits(0).says("2 values changed");
+    for (half, offset) in [("lo", 8), ("hi", 16)] {
+        let (before, after) = written.split_once(&format!("@{half}+")).unwrap();
+        let waits = before.split_once("s_getpc").unwrap().1.matches("asmcaps");
+        assert!(
+            after.starts_with(&format!("{}\n", offset + 4 * waits.count())),
+            "{written}"
+        );
+    }
+    assert_left("gfx1201", &sum("0x1000", "0x100"), "program counter");
+}
+
+#[test]
 fn no_branch_by_a_number_changes_its_target() {
     let spanned = format!("s_cbranch_scc0 3\n{LOAD}\n{USE}\ns_endpgm\n");
     assert_left("gfx942", &spanned, "use a label");
@@ -83,6 +104,9 @@ fn no_branch_by_a_number_changes_its_target() {
     assert_eq!(written, format!("{LOAD}\n{WAIT}\n{USE}\n{spanned}"));
     let labelled = format!("s_cbranch_scc0 end\n{LOAD}\n{WAIT}\n{USE}\nend: s_endpgm\n");
     assert_restored("gfx942", &labelled);
+    let moved =
+        "s_cbranch_scc1 end\nv_cmpx_eq_u32_e64 v4, v8\nv_permlanex16_b32 v8, v0, s0, 0\nend:\n";
+    fix("gfx1201", moved).0.exits(0).says("1 line inserted");
 }
 
 #[test]

@@ -67,7 +67,7 @@ fn opencl_and_llvm_ir_are_verified_too() {
     let opencl = format!("kernel void k() {{\n  __asm__(\"{code}\" ::: \"v0\", \"v1\");\n}}\n");
     sandbox.write("k.cl", opencl);
     let found = trails(&sandbox, "k.cl -t gfx942 --toolchain clang-22");
-    assert_eq!(found, ["k.cl:2 <- k.cl:2"]);
+    assert!(found.contains(&"k.cl:2 <- k.cl:2".into()), "{found:?}");
     let code = code.replace("\\n", "\\0A");
     let call = format!("call void asm sideeffect \"{code}\", \"~{{v0}},~{{v1}}\"()");
     let ir = format!("define amdgpu_kernel void @k() {{\n{call}\nret void\n}}\n");

@@ -17,13 +17,13 @@ fn project() -> Sandbox {
 }
 
 fn assert_traced_through_macros(sandbox: &Sandbox, toolchain: &str) {
-    let arguments = format!("k.s -I inc -t gfx942 --toolchain {toolchain}");
+    let arguments = format!("k.s -I inc -t gfx90a --toolchain {toolchain}");
     let trail = |via| format!("inc/m.inc:5 inc/m.inc:12 {via} <- inc/m.inc:2 inc/m.inc:8 {via}");
     let expected = ["k.s:5 k.s:4", "k.s:5 k.s:4", "k.s:9"].map(trail);
     let found = trails(sandbox, &format!("{arguments} -D WAITS=0"));
     assert_eq!(found, expected, "{toolchain}");
     let ran = sandbox.run(&format!("verify {arguments} -D WAITS=1"));
-    ran.exits(0).says("k.s: clean on gfx942");
+    ran.exits(0).says("k.s: clean on gfx90a");
 }
 
 #[test]
@@ -41,8 +41,8 @@ fn a_finding_is_traced_through_includes_macros_and_repeats() {
 #[ignore = "needs clang-16, clang-22, llvm-mc-19 and llvm-mc-22"]
 fn every_assembler_gives_the_same_places() {
     let sandbox = project();
-    // Behind a script, a tool's library cannot be seen.
-    sandbox.script("bare/llvm-mc", "exec llvm-mc-22 \"$@\"");
+    // This hides its library, as if it were linked statically.
+    sandbox.script("bare/llvm-mc", "unset LD_DEBUG; exec llvm-mc-22 \"$@\"");
     for toolchain in ["clang-16", "clang-22", "llvm-mc-19", "bare/llvm-mc"] {
         assert_traced_through_macros(&sandbox, toolchain);
     }
@@ -110,6 +110,8 @@ fn what_was_not_judged_is_never_clean() {
         .says("error[load-wait]")
         .says("could not tell")
         .says("<text>:3:1");
+    sandbox.write("empty.o", "");
+    verify("empty.o").says("it is empty");
     verify("absent.s").says("absent.s");
     sandbox.write("k.cpp", "#include <vector>\n");
     verify("k.cpp").says("--lang");
