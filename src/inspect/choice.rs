@@ -45,11 +45,6 @@ impl Offer<'_> {
                 ),
                 _ => format!("it is not known which devices run the {kind} for {target}"),
             }),
-            // Its name may be a slip.
-            None if !device.chip().listed => Choice::Unknown(format!(
-                "nothing is built for it, but it is an {}",
-                self.targets.unknown(&device.chip().name)
-            )),
             None => Choice::No(self.reasons(device)),
         }
     }
