@@ -5,7 +5,8 @@
 #   asmcaps_require(<expression>)
 #   asmcaps_archs(<variable> <expression> [LANGUAGE CUDA|HIP] [AS <form>] [RAISE_TO a|f] [DROP_UNKNOWN])
 #   asmcaps_add_header(<name> [FILE <name>] [ONLY <glob>...] [TARGETS <target>...] [WAVE_SIZE 32|64])
-#   asmcaps_add_kernel(<name> <template> [OPTIONAL] [REQUIRES <expression>] [SET <name=value>...])
+#   asmcaps_add_kernel(<name> <template> [OPTIONAL] [REQUIRES <expression>] [SET <name=value>...]
+#                      [ALLOW <rule>...])
 
 include_guard(GLOBAL)
 cmake_policy(PUSH)
@@ -264,12 +265,14 @@ endfunction()
 # Adds a build target that makes a code object for each GPU target of the template's family, and
 # sets <name>_FILES and <name>_TARGETS. With ASMCAPS_MATRIX the files are sources.
 function(asmcaps_add_kernel name template)
-  cmake_parse_arguments(PARSE_ARGV 2 arg OPTIONAL REQUIRES SET)
+  cmake_parse_arguments(PARSE_ARGV 2 arg OPTIONAL REQUIRES "SET;ALLOW")
   if(arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "asmcaps_add_kernel does not take ${arg_UNPARSED_ARGUMENTS}")
   endif()
   get_filename_component(template "${template}" ABSOLUTE)
   list(TRANSFORM arg_SET PREPEND "--set=")
+  list(TRANSFORM arg_ALLOW PREPEND "--allow=")
+  list(APPEND arg_SET ${arg_ALLOW})
   if(DEFINED arg_REQUIRES)
     list(APPEND arg_SET "--require=${arg_REQUIRES}")
   endif()

@@ -13,6 +13,7 @@ pub struct Kernel {
     name: String,
     values: Vec<(String, String)>,
     requirements: Vec<String>,
+    allowed: Vec<String>,
     is_optional: bool,
 }
 
@@ -28,6 +29,7 @@ impl Kernel {
             name,
             values: Vec::new(),
             requirements: Vec::new(),
+            allowed: Vec::new(),
             is_optional: false,
         }
     }
@@ -52,6 +54,12 @@ impl Kernel {
         self
     }
 
+    /// Sets a rule aside: see [`Template::allow`].
+    pub fn allow(mut self, rule: &str) -> Self {
+        self.allowed.push(rule.into());
+        self
+    }
+
     /// Skips it, with a warning that says why, for a target that cannot have it. Otherwise that
     /// fails the build. A broken tool or a mistyped name fails it either way.
     pub fn optional(self) -> Self {
@@ -72,6 +80,9 @@ impl Kernel {
         let mut template = Template::from_file(&self.path, Some(lang))?;
         for expression in &self.requirements {
             template = template.require(expression);
+        }
+        for rule in &self.allowed {
+            template = template.allow(rule);
         }
         for (name, value) in &self.values {
             template = template.set(name, value);
@@ -165,4 +176,17 @@ pub(super) fn build_all(
         files.extend(generated.files);
     }
     Ok(outputs)
+}
+
+#[test]
+fn a_kernel_gets_its_waits_unless_their_rule_is_allowed() {
+    let prober = crate::engine::Prober::new().toolchain("rustc");
+    let prober = prober.cache(crate::store::Cache::off());
+    let config = prober.target_database().config("gfx900").unwrap();
+    let oracle = Oracle::live(prober, crate::probe::Catalogue::builtin());
+    for (allowed, has_wait) in [("dpp", true), ("load-wait", false)] {
+        let kernel = Kernel::new("examples/kernels/wave_sum.s.j2").allow(allowed);
+        let generated = oracle.compile(&kernel.template().unwrap(), &config);
+        assert_eq!(generated.unwrap().source.contains("load-wait"), has_wait);
+    }
 }

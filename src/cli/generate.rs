@@ -10,7 +10,8 @@ const TARGET: &str = "{target}";
 
 /// Expand a kernel template, or write the matrix out as macros or constants
 ///
-/// The toolchain checks the output before anything is written.
+/// The toolchain checks the output before anything is written. In AMD assembly, missing waits and
+/// wait states are put in, each with a comment, and the result has passed `verify`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   asmcaps gen gemm.s.j2 --target gfx942
@@ -45,6 +46,14 @@ pub struct Generate {
     /// Make a condition of the template, as its `require` does
     #[arg(long, value_name = "EXPRESSION", conflicts_with = "emit")]
     require: Vec<String>,
+    /// Set a rule of `verify` aside. `unfollowed` lets through AMD code that cannot be followed
+    #[arg(
+        long,
+        value_name = "RULE",
+        value_delimiter = ',',
+        conflicts_with = "emit"
+    )]
+    allow: Vec<String>,
     /// For build systems: print as JSON which targets can have the template, and what it depends on
     #[arg(long, conflicts_with_all = ["emit", "object"])]
     plan: bool,
@@ -173,6 +182,9 @@ impl Generate {
         }
         for expression in &self.require {
             template = template.require(expression);
+        }
+        for rule in &self.allow {
+            template = template.allow(rule);
         }
         let configs = oracle.usable(lang, configs)?;
         if self.plan {

@@ -1,11 +1,14 @@
 //! What the functions of a kernel template do, and what they remember between attempts.
 
 use super::operands::{Checks, Line};
+use super::padding::{self, Padding, Waits};
 use super::render::Rendering;
+use super::template_lines::TemplateLines;
 use super::{Template, operands, operation, placement};
 use crate::error::{Error, Result};
 use crate::matrix::Row;
 use crate::probe::definition::Variant;
+use crate::probe::jinja::Variables;
 use crate::probe::{Probe, flag_uses, jinja};
 use crate::query::Oracle;
 use crate::target::{Config, Lang};
@@ -29,16 +32,38 @@ pub(super) struct Context {
     pub row: Mutex<Row>,
     /// Why the tool rejected a variant for a call, in an earlier attempt.
     pub rejected: Mutex<HashMap<(Call, String), String>>,
+    /// Why a variant cannot stand where one use does, by its number.
+    pub misplaced: Mutex<HashMap<(usize, String), String>>,
+    pub padded: Mutex<Padded>,
+    pub paddings: Mutex<HashMap<(String, Waits), Arc<Padding>>>,
     /// The number of a use that an earlier attempt found fault with, and why. The next attempt stops
     /// there, which gives the error its place in the template.
     pub refused: Mutex<Option<(usize, String)>>,
     pub attempt: Mutex<Attempt>,
 }
 
+/// Which uses of AMD operations carry their own padding, since nothing sees their neighbours.
+#[derive(Default)]
+pub(super) struct Padded {
+    pub all: bool,
+    pub uses: BTreeSet<usize>,
+    pub waits: Waits,
+}
+
 /// An operation that has been emitted.
 pub(super) struct Use {
+    pub probe: Arc<Probe>,
+    pub operands: Variables,
     pub origin: (Call, String),
     pub checks: Checks,
+}
+
+impl Use {
+    pub(super) fn variant(&self) -> &Variant {
+        let mut variants = self.probe.variants().iter();
+        let own = variants.find(|variant| variant.label() == self.origin.1);
+        own.expect("it was emitted")
+    }
 }
 
 #[derive(Default)]
@@ -50,6 +75,9 @@ pub(super) struct Attempt {
     pub uses: Vec<Use>,
     /// The lines that check operands, by their index in the text, each with its use's number.
     pub checks: HashMap<usize, (usize, Line)>,
+    pub spans: Vec<placement::Span>,
+    /// Present in an attempt that only looks for the template's lines.
+    pub template_lines: Option<TemplateLines>,
     /// The error that stopped the template, with its kind, which minijinja would lose.
     pub failure: Option<Error>,
 }
@@ -91,7 +119,11 @@ impl Context {
         flag_uses::check(source, &self.config).map_err(invalid)?;
         flag_uses::check_literals(source, &self.oracle.prober.target_database())
             .map_err(|error| invalid(error.to_string()))?;
-        Ok(jinja::prepare(source))
+        let source = jinja::prepare(source);
+        Ok(match &mut self.attempt().template_lines {
+            Some(lines) => lines.mark(name, &source),
+            None => source,
+        })
     }
 
     /// `op.NAME` means the operation of that name in the template's own language.
@@ -125,7 +157,29 @@ impl Context {
         operation::candidates(probe, row.answer(probe.id())?, forced, &self.config)
     }
 
-    pub(super) fn emit(&self, probe: &Probe, args: &[Value]) -> Result<Value> {
+    fn padding(
+        &self,
+        probe: &Probe,
+        variant: &Variant,
+        operands: &Variables,
+        waits: Waits,
+    ) -> Result<Arc<Padding>> {
+        let named = padding::named_registers(operands);
+        let key = (format!("{} {} {named:?}", probe.id, variant.label()), waits);
+        let mut known = self.paddings.lock().unwrap();
+        if !known.contains_key(&key) {
+            let padding = Padding::of(probe, variant, &self.config, &named, waits)?;
+            known.insert(key.clone(), Arc::new(padding));
+        }
+        Ok(known[&key].clone())
+    }
+
+    pub(super) fn needs_padding(&self, each: &Use) -> Result<bool> {
+        let padding = self.padding(&each.probe, each.variant(), &each.operands, Waits::Left)?;
+        Ok(!padding.is_empty())
+    }
+
+    pub(super) fn emit(&self, probe: &Arc<Probe>, args: &[Value]) -> Result<Value> {
         let invalid = |why: String| Error::Invalid(format!("`{}`: {why}", probe.id));
         let number = self.attempt().uses.len();
         let is_this = |(at, _): &mut (usize, String)| *at == number;
@@ -149,6 +203,8 @@ impl Context {
         for &variant in &candidates {
             let origin = (call.clone(), variant.label().to_owned());
             let rejected = self.rejected.lock().unwrap().get(&origin).cloned();
+            let here = (number, origin.1.clone());
+            let rejected = rejected.or_else(|| self.misplaced.lock().unwrap().get(&here).cloned());
             let fitted = match rejected.or_else(|| operation::missing_scratch(variant, &operands)) {
                 Some(why) => Err(why),
                 None => checks.with_variant(probe, variant, &self.config, lang, &operands),
@@ -166,6 +222,11 @@ impl Context {
                 code = operands::without_shadows(code, &operands, |marked| Ok(emit(marked)?.0))
                     .map_err(invalid)?;
             }
+            let padded = self.padded.lock().unwrap();
+            if padded.all || padded.uses.contains(&number) {
+                let padding = self.padding(probe, variant, &operands, padded.waits)?;
+                code = padding.around(&code, &operands);
+            }
             let attempt = &mut *self.attempt();
             let lines = code.lines().map(|line| self.code_of(line));
             for line in lines.filter(|line| !line.is_empty()) {
@@ -176,8 +237,17 @@ impl Context {
             let emitted = attempt.rendering.variants.entry(probe.id().into());
             emitted.or_default().insert(origin.1.clone());
             attempt.rendering.libraries.extend(probe.libraries());
-            let code = placement::marked(number, &code, &checks);
-            attempt.uses.push(Use { origin, checks });
+            // In AMD assembly, each instruction has to be traced back to its use.
+            let is_traced = self.template.lang.is_amd_assembly() && !code.is_empty();
+            if is_traced || !placement::is_plain(&code, &checks) {
+                code = placement::marked(number, &code);
+            }
+            attempt.uses.push(Use {
+                probe: probe.clone(),
+                operands,
+                origin,
+                checks,
+            });
             return Ok(code.into());
         }
         let tried = Vec::from_iter(candidates.iter().map(|variant| variant.label()));

@@ -1,6 +1,7 @@
 //! An include file with an assembler macro for each AMD operation.
 
 use super::operands::{Checks, RESOLVER};
+use super::padding::{Padding, Waits};
 use super::{inert, operation};
 use crate::error::{Error, Result};
 use crate::matrix::{Row, Status};
@@ -22,6 +23,7 @@ struct Macro<'a> {
     probe: &'a Probe,
     /// `None` if the macro only raises an error.
     variant: Option<&'a Variant>,
+    padding: Padding,
     definition: String,
     /// The same without the lines that check operands, so that it can share a run with others.
     unchecked: String,
@@ -147,10 +149,13 @@ impl<'a> Macro<'a> {
         let chosen = match row.results.get(&probe.id) {
             None => Err(format!("`{}` has no answer on {config}", probe.id)),
             Some(_) => operation::candidates(probe, row.answer(probe.id())?, None, config)
-                .map(|candidates| candidates[0])
+                .and_then(|candidates| {
+                    let (best, named) = (candidates[0], &Variables::new());
+                    Ok((best, Padding::of(probe, best, config, named, Waits::Left)?))
+                })
                 .map_err(|error| error.to_string()),
         };
-        let variant = chosen.as_ref().ok().copied();
+        let variant = chosen.as_ref().ok().map(|(variant, _)| *variant);
 
         let names = probe.definition.parameters();
         let is_needed = |name: &String, variant: &Variant| {
@@ -174,12 +179,12 @@ impl<'a> Macro<'a> {
                 .map(|line| format!("  {}\n", line.trim()))
                 .collect()
         };
-        let (body, unchecked) = match chosen {
+        let (body, unchecked) = match &chosen {
             Err(why) => {
-                let body = format!("  .error \"{}\"\n", inert(&why));
+                let body = format!("  .error \"{}\"\n", inert(why));
                 (body.clone(), body)
             }
-            Ok(variant) => {
+            Ok((variant, padding)) => {
                 let fault = |why| probe.fault(format!("it cannot be a macro: {why}"));
                 let arguments: Variables = names
                     .iter()
@@ -191,8 +196,13 @@ impl<'a> Macro<'a> {
                         checks.with_variant(probe, variant, config, probe.lang, &operands)
                     })
                     .map_err(fault)?;
-                let (code, _) = probe.emit(variant, config, operands).map_err(fault)?;
-                let (unchecked, _) = probe.emit(variant, config, arguments).map_err(fault)?;
+                let emit = |operands: Variables| {
+                    let (code, _) = probe
+                        .emit(variant, config, operands.clone())
+                        .map_err(fault)?;
+                    Ok::<_, Error>(padding.around(&code, &operands))
+                };
+                let (code, unchecked) = (emit(operands)?, emit(arguments)?);
                 if !variant.clobbers.is_empty() {
                     let _ = writeln!(head, "  ; clobbers {}", inert(&variant.clobbers.join(", ")));
                 }
@@ -210,6 +220,7 @@ impl<'a> Macro<'a> {
             name,
             probe,
             variant,
+            padding: chosen.map(|(_, padding)| padding).unwrap_or_default(),
             definition: format!("{head}{body}.endm\n"),
             unchecked: format!("{head}{unchecked}.endm\n"),
         })
@@ -244,7 +255,7 @@ impl<'a> Macro<'a> {
             self.probe
                 .in_harness(config, examples.clone(), code, declarations)
         };
-        let direct = complete(code, declarations)?;
+        let direct = complete(self.padding.around(&code, &examples), declarations)?;
         let invoked = complete(invocation, String::new())?;
         Ok((direct, self.unchecked.clone() + &invoked))
     }

@@ -13,12 +13,16 @@ mod lit;
 mod macros;
 mod operands;
 mod operation;
+mod overwrites;
+mod padding;
 mod placement;
 mod questions;
 mod reader;
 mod render;
 pub(crate) mod rust_select;
 mod template;
+mod template_lines;
+mod verifying;
 
 pub use facts::FactsForm;
 pub use lit::LitSuite;

@@ -6,12 +6,14 @@
 use super::operands::{Checks, Line, TypedRegister};
 use super::reader::{Reader, Within};
 use crate::target::Lang;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 
 // Unicode sets these aside for a program's own use.
 const START: char = '\u{fdd0}';
 const NEXT_LINE: char = '\u{fdd1}';
 const END: char = '\u{fdd2}';
+const TEMPLATE_LINE: char = '\u{fdd3}';
 /// The first of ten digits for a use's number, which a template's `replace` must not touch.
 const ZERO: u32 = 0xfde0;
 
@@ -22,21 +24,32 @@ fn digit(mark: char) -> Option<usize> {
         .map(|digit| digit as usize)
 }
 
-/// An operation's code as it goes into the template. Code that any place suits is left plain.
-pub(super) fn marked(number: usize, code: &str, checks: &Checks) -> String {
-    let is_one_statement = !code.contains('\n') && code.matches(';').count() < 2;
-    if code.is_empty() || is_one_statement && checks.lines.is_empty() && checks.typed.is_empty() {
-        return code.into();
-    }
+fn digits(number: usize) -> String {
     let digits = number.to_string().into_bytes().into_iter();
-    let digits: String = digits
+    digits
         .filter_map(|digit| char::from_u32(ZERO + u32::from(digit - b'0')))
-        .collect();
-    format!(
-        "{digits}{START}{}{END}",
-        code.replace('\n', &format!("\n{NEXT_LINE}"))
-    )
+        .collect()
 }
+
+/// Whether any place suits this code, so that it needs no marks.
+pub(super) fn is_plain(code: &str, checks: &Checks) -> bool {
+    let is_one_statement = !code.contains('\n') && code.matches(';').count() < 2;
+    code.is_empty() || is_one_statement && checks.lines.is_empty() && checks.typed.is_empty()
+}
+
+/// An operation's code as it goes into the template.
+pub(super) fn marked(number: usize, code: &str) -> String {
+    let code = code.replace('\n', &format!("\n{NEXT_LINE}"));
+    format!("{}{START}{code}{END}", digits(number))
+}
+
+/// Ends a line of a template, so that [`Placed::template_lines`] tells where it went.
+pub(super) fn line_mark(number: usize) -> String {
+    format!("{}{TEMPLATE_LINE}", digits(number))
+}
+
+/// The indices of the lines of a use, and its number.
+pub(super) type Span = (RangeInclusive<usize>, usize);
 
 /// The finished text.
 #[derive(Default)]
@@ -44,6 +57,10 @@ pub(super) struct Placed {
     pub text: String,
     /// The lines that check operands, by their index in the text, each with its use's number.
     pub checks: HashMap<usize, (usize, Line)>,
+    /// Those that are in no comment, in order.
+    pub spans: Vec<Span>,
+    /// The number of the first [`line_mark`] in each line, by its index.
+    pub template_lines: BTreeMap<usize, usize>,
     /// The first use that cannot stand where it does, and why.
     pub refused: Option<(usize, String)>,
 }
@@ -55,6 +72,7 @@ pub(super) fn place(text: &str, lang: Lang, uses: &[&Checks]) -> Placed {
     let (mut number, mut guards) = (0usize, 0);
     // What starts each further line of the operation in hand, and what follows its last.
     let (mut lead, mut ending) = (String::new(), String::new());
+    let mut started = None;
     for (at, next) in text.char_indices() {
         match next {
             START => {
@@ -103,12 +121,22 @@ pub(super) fn place(text: &str, lang: Lang, uses: &[&Checks]) -> Placed {
                         }
                     }
                 }
+                let is_code = matches!(out.within(), Within::Code | Within::Directive);
+                started = is_code.then_some((out.lines(), number));
             }
             // A template that put something before the line has placed it itself.
             NEXT_LINE if out.line().is_empty() => out.push(&lead),
             NEXT_LINE if out.line().trim().is_empty() => out.push(lead.trim_start()),
             NEXT_LINE => {}
-            END => out.push(&std::mem::take(&mut ending)),
+            END => {
+                let span = |(first, number)| (first..=out.lines(), number);
+                placed.spans.extend(started.take().map(span));
+                out.push(&std::mem::take(&mut ending));
+            }
+            TEMPLATE_LINE => {
+                let number = std::mem::take(&mut number);
+                placed.template_lines.entry(out.lines()).or_insert(number);
+            }
             _ => match digit(next) {
                 Some(digit) => number = number.saturating_mul(10).saturating_add(digit),
                 None => out.push(next.encode_utf8(&mut [0; 4])),

@@ -1,8 +1,11 @@
 //! Renders a kernel template, with its functions bound to one config.
 
-use super::context::{Attempt, Context};
+use super::Template;
+use super::context::{Attempt, Context, Padded, Use};
 use super::operands::RESOLVER;
-use super::{Template, placement};
+use super::padding::Waits;
+use super::placement::{self, Placed, Span};
+use crate::amdgpu::statement::{Statement, without_comments};
 use crate::error::{Error, Result};
 use crate::matrix::Row;
 use crate::probe::jinja;
@@ -55,6 +58,12 @@ impl Renderer {
             header,
             row,
             rejected: Mutex::default(),
+            misplaced: Mutex::default(),
+            padded: Mutex::new(Padded {
+                all: !oracle.is_live() || !template.lang.is_amd_assembly(),
+                ..Padded::default()
+            }),
+            paddings: Mutex::default(),
             refused: Mutex::default(),
             attempt: Mutex::default(),
         };
@@ -66,14 +75,11 @@ impl Renderer {
     }
 
     pub(super) fn render(&self) -> Result<Rendering> {
-        let mut rendering = self.expand()?;
+        let mut rendering = self.expand(Attempt::default())?;
+        let placed = self.place(rendering.text);
         let mut attempt = self.0.attempt();
-        let checks: Vec<_> = attempt.uses.iter().map(|each| &each.checks).collect();
-        if checks.iter().any(|each| each.needs_resolver) {
-            rendering.text.insert_str(0, RESOLVER);
-        }
-        let placed = placement::place(&rendering.text, self.0.template.lang, &checks);
         (rendering.text, attempt.checks) = (placed.text, placed.checks);
+        attempt.spans = placed.spans;
         drop(attempt);
         match placed.refused {
             Some((number, why)) => Err(self.refuse(number, why)),
@@ -81,16 +87,27 @@ impl Renderer {
         }
     }
 
+    fn place(&self, mut text: String) -> Placed {
+        let attempt = self.0.attempt();
+        let checks: Vec<_> = attempt.uses.iter().map(|each| &each.checks).collect();
+        if checks.iter().any(|each| each.needs_resolver) {
+            text.insert_str(0, RESOLVER);
+        }
+        placement::place(&text, self.0.template.lang, &checks)
+    }
+
     /// The error for a use, at its place in the template.
     fn refuse(&self, number: usize, why: String) -> Error {
         *self.0.refused.lock().unwrap() = Some((number, why.clone()));
-        self.expand().err().unwrap_or(Error::Invalid(why))
+        self.expand(Attempt::default())
+            .err()
+            .unwrap_or(Error::Invalid(why))
     }
 
     /// The template's text, with its operations still to be placed.
-    fn expand(&self) -> Result<Rendering> {
+    fn expand(&self, attempt: Attempt) -> Result<Rendering> {
         let template = &self.0.template;
-        *self.0.attempt() = Attempt::default();
+        *self.0.attempt() = attempt;
         let mut scope = jinja::config_scope(&self.0.config);
         for (name, value) in &template.values {
             if scope.insert(name.clone(), value.into()).is_some() || name == "op" {
@@ -180,6 +197,88 @@ impl Renderer {
             (rejected.entry(origin.clone())).or_insert_with(|| format!("{why} in `{code}`"));
         }
         Ok(true)
+    }
+
+    /// Rules out the variants that these uses have taken, each for its reason.
+    pub(super) fn reject_uses(&self, misfits: Vec<(usize, String)>) {
+        let (attempt, mut misplaced) = (self.0.attempt(), self.0.misplaced.lock().unwrap());
+        for (number, why) in misfits {
+            misplaced.insert((number, attempt.uses[number].origin.1.clone()), why);
+        }
+    }
+
+    /// Shows the uses by number, and the lines of each in order.
+    pub(super) fn with_uses<T>(&self, look: impl FnOnce(&[Use], &[Span]) -> T) -> T {
+        let attempt = self.0.attempt();
+        look(&attempt.uses, &attempt.spans)
+    }
+
+    pub(super) fn pads_all(&self) -> bool {
+        self.0.padded.lock().unwrap().all
+    }
+
+    /// Has each operation padded from now on. Says whether that is news.
+    pub(super) fn pad_all(&self) -> bool {
+        !std::mem::replace(&mut self.0.padded.lock().unwrap().all, true)
+    }
+
+    /// Has each use padded that is on none of these lines. Says whether that changes the text.
+    pub(super) fn pad_all_but(&self, lines: &BTreeSet<usize>) -> Result<bool> {
+        let (attempt, mut padded) = (self.0.attempt(), self.0.padded.lock().unwrap());
+        let mut is_changed = false;
+        for (span, number) in &attempt.spans {
+            let each = &attempt.uses[*number];
+            if !padded.all
+                && lines.range(span.clone()).next().is_none()
+                && self.0.needs_padding(each)?
+            {
+                is_changed |= padded.uses.insert(*number);
+            }
+        }
+        Ok(is_changed)
+    }
+
+    /// A text with no wait but those within other operations leaves them to `gen`. With no tool to
+    /// place them, each operation has to wait for itself. Says whether that is news.
+    pub(super) fn wait_at_once_if_none_in(&self, text: &str) -> bool {
+        let code = without_comments(text);
+        let is_wait = |line| Statement::parse(line).head.starts_with("s_wait");
+        let mut waits = Vec::from_iter(code.lines().map(is_wait));
+        for (span, _) in &self.0.attempt().spans {
+            if let Some(own) = waits
+                .get_mut(span.clone())
+                .filter(|own| own.contains(&false))
+            {
+                own.fill(false);
+            }
+        }
+        let padded = &mut self.0.padded.lock().unwrap();
+        !waits.contains(&true) && std::mem::replace(&mut padded.waits, Waits::AtOnce) == Waits::Left
+    }
+
+    /// The `file:line` of the template that gave each line of `text`, as far as that can be told.
+    pub(super) fn template_lines(&self, text: &str) -> BTreeMap<usize, String> {
+        let saved = std::mem::take(&mut *self.0.attempt());
+        let marked = self.expand(Attempt {
+            template_lines: Some(Default::default()),
+            ..Attempt::default()
+        });
+        let placed = marked.map(|rendering| self.place(rendering.text));
+        let names = std::mem::replace(&mut *self.0.attempt(), saved).template_lines;
+        // A template may see the marks, as by trimming a macro's text.
+        let lines =
+            |text: &str| Vec::from_iter(text.trim_end().lines().map(|it| it.trim().to_owned()));
+        let Some((mut placed, names)) =
+            (placed.ok().zip(names)).filter(|it| lines(&it.0.text) == lines(text))
+        else {
+            return BTreeMap::new();
+        };
+        for (span, _) in placed.spans {
+            let mark = placed.template_lines.get(span.end()).copied();
+            (placed.template_lines).extend(span.filter_map(|index| Some((index, mark?))));
+        }
+        let name = |(index, mark): (usize, usize)| Some((index, names.0.get(mark)?.clone()));
+        placed.template_lines.into_iter().filter_map(name).collect()
     }
 
     fn environment(&self, scope: Variables) -> Environment<'static> {

@@ -1,18 +1,25 @@
 //! From a template to checked source, and on to a code object.
 
 use super::render::{Renderer, Rendering};
+use super::verifying::{self, Candidate, Verified};
 use crate::error::{Error, Result};
 use crate::matrix::Diagnostic;
 use crate::probe::Probe;
 use crate::query::Oracle;
-use crate::target::{Config, Fact, Lang};
-use crate::toolchain::Want;
+use crate::target::{Config, Fact, Family, Lang};
 use crate::toolchain::language::syntax_of;
+use crate::toolchain::llvm::device_c::listing::inline_assembly;
+use crate::toolchain::{Output, Want};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// How many of a tool's errors are quoted.
-const MAX_QUOTED: usize = 10;
+pub(super) const MAX_QUOTED: usize = 10;
+
+const NO_WAITS_PLACED: &str =
+    "With no tool, waits are neither placed nor checked: run `asmcaps verify --fix` on this text";
+const NOT_FOLLOWED: &str =
+    "Some of this code cannot be followed, so it is not verified and no waits are placed";
 
 /// A kernel with operations and queries in it. docs/generating.md describes the language.
 ///
@@ -36,6 +43,7 @@ pub struct Template {
     pub(super) forced: BTreeMap<String, String>,
     libraries: Vec<PathBuf>,
     requirements: Vec<String>,
+    pub(super) allowed: Vec<String>,
 }
 
 /// What a template gave for one config.
@@ -68,7 +76,7 @@ impl Template {
 
     /// A template in a string. `name` stands for it in errors.
     pub fn from_text(name: &str, lang: Lang, source: impl Into<String>) -> Self {
-        let (values, forced, libraries, requirements) = Default::default();
+        let (values, forced, libraries, requirements, allowed) = Default::default();
         Self {
             name: name.into(),
             path: None,
@@ -78,6 +86,7 @@ impl Template {
             forced,
             libraries,
             requirements,
+            allowed,
         }
     }
 
@@ -104,6 +113,14 @@ impl Template {
     /// Adds a condition, as `require` in the template itself would.
     pub fn require(mut self, expression: &str) -> Self {
         self.requirements.push(expression.into());
+        self
+    }
+
+    /// Sets aside a rule of `asmcaps verify`, so that nothing is inserted or refused for it.
+    /// `unfollowed` lets through code that cannot be followed, such as a jump table, and
+    /// `overwrite` an operation that overwrites a live VCC, SCC or M0.
+    pub fn allow(mut self, rule: &str) -> Self {
+        self.allowed.push(rule.into());
         self
     }
 
@@ -141,8 +158,9 @@ impl Template {
 impl Oracle {
     /// Expands a template for a config, and has the toolchain check the result.
     ///
-    /// A variant that rejects the template's operands gives way to the next. If none fits, a
-    /// `require` is not met or the toolchain rejects the result, the error is [`Error::Unsupported`].
+    /// A variant that rejects the template's operands gives way to the next. AMD code gets the waits
+    /// and wait states that it lacks, and is verified. If no variant fits, a `require` is not met,
+    /// or the result is rejected or would run wrongly, the error is [`Error::Unsupported`].
     pub fn generate(&self, template: &Template, config: &Config) -> Result<Generated> {
         self.expand(template, config, Want::Verdict)
     }
@@ -164,6 +182,7 @@ impl Oracle {
                 "{name} is {lang} and does not apply to {config}"
             )));
         }
+        verifying::check_allowed(&template.allowed)?;
         let mut session = self
             .is_live()
             .then(|| self.prober.session(config, lang))
@@ -173,7 +192,13 @@ impl Oracle {
             .file_name()
             .unwrap_or_default()
             .to_string_lossy();
-        let banner = super::banner(lang, &file_name, config, toolchain.as_deref());
+        let mut banner = super::banner(lang, &file_name, config, toolchain.as_deref());
+        let remark = |text: &str| format!("{} {text}.\n", syntax_of(lang).comment());
+        let mut unverified = None;
+        if session.is_none() && lang.is_amd_assembly() {
+            unverified = Some(NO_WAITS_PLACED);
+            banner += &remark(NO_WAITS_PLACED);
+        }
         let tool = session
             .as_ref()
             .map(|session| session.tool.info(&self.prober.options))
@@ -183,6 +208,7 @@ impl Oracle {
         for expression in &template.requirements {
             renderer.require(expression)?;
         }
+        let warning = |text: &str| format!("{name} for {config}: {text}");
         loop {
             let Rendering {
                 text,
@@ -192,10 +218,11 @@ impl Oracle {
             } = renderer.render()?;
             let source = banner.clone() + text.trim_end_matches('\n') + "\n";
             let libraries = BTreeSet::from_iter(template.libraries.iter().chain(&libraries));
-            let mut probe = Probe::from_text(name, lang, &source).with_libraries(libraries)?;
-            if let Some(path) = &template.path {
-                probe = probe.beside(path);
-            }
+            let probe_of = |source: &str| -> Result<Probe> {
+                let probe = Probe::from_text(name, lang, source).with_libraries(&libraries)?;
+                Ok((template.path.iter()).fold(probe, |probe, path| probe.beside(path)))
+            };
+            let probe = probe_of(&source)?;
             files.extend(probe.libraries().into_iter().filter(|file| file.is_file()));
             let mut generated = Generated {
                 source,
@@ -203,53 +230,68 @@ impl Oracle {
                 toolchain: toolchain.clone(),
                 variants,
                 files,
-                warnings: Vec::new(),
+                warnings: Vec::from_iter(unverified.map(warning)),
             };
             let Some(session) = &mut session else {
+                if lang.is_amd_assembly() && renderer.wait_at_once_if_none_in(&text) {
+                    continue;
+                }
                 return Ok(generated);
             };
-            let (output, findings) = match session.compile(&probe, want)? {
-                Ok(mut output) => {
-                    let read = output.reads.files.iter();
-                    generated
-                        .files
-                        .extend(read.flat_map(|file| file.canonicalize()));
-                    let warnings = std::mem::take(&mut output.warnings);
-                    (Some(output), warnings)
-                }
-                Err(errors) => (None, errors),
-            };
-            let lines: Vec<&str> = generated.source.lines().collect();
-            let line_of = |finding: &Diagnostic| {
-                let number = finding.line.filter(|_| finding.file.is_none())?;
-                lines.get(number.checked_sub(1)?).copied()
-            };
+            let mut compiled = session.compile(&probe, want)?;
             // A warning about an operation's line means that it may not do what it promises.
-            let mut gave_way = false;
-            for finding in &findings {
-                let index = finding
-                    .line
-                    .and_then(|line| line.checked_sub(1 + banner.lines().count()));
-                if let Some((index, line)) = index.zip(line_of(finding)) {
+            let (mut gave_way, banner_lines) = (false, banner.lines().count());
+            for (finding, line) in findings(&compiled, &generated.source) {
+                let index = finding.line.and_then(|it| it.checked_sub(1 + banner_lines));
+                if let Some((index, line)) = index.zip(line) {
                     gave_way |= renderer.reject(index, line, &finding.message)?;
                 }
             }
             if gave_way {
                 continue;
             }
-            let quoted = findings
-                .iter()
-                .map(|finding| quote(finding, line_of(finding)));
-            let Some(output) = output else {
+            // What a compiler writes alone is the compiler's affair.
+            let is_written =
+                |it: &Output| lang.is_amd_assembly() || !inline_assembly(&it.text).is_empty();
+            if config.target().family == Family::Amdgpu && compiled.as_ref().is_ok_and(is_written) {
+                let candidate = Candidate {
+                    session,
+                    renderer: &renderer,
+                    probe: &probe,
+                    text: &text,
+                    banner_lines,
+                    template_lines: Default::default(),
+                };
+                match candidate.verify(&template.allowed)? {
+                    Verified::Again => continue,
+                    Verified::Unfollowed if unverified.is_none() => {
+                        banner += &remark(NOT_FOLLOWED);
+                        unverified = Some(NOT_FOLLOWED);
+                        continue;
+                    }
+                    Verified::Unfollowed | Verified::AsItIs => {}
+                    Verified::Mended(source) => {
+                        // The object is of the old text, and so are the lines of any warnings.
+                        if want == Want::Object || findings(&compiled, "").next().is_some() {
+                            compiled = session.compile(&probe_of(&source)?, want)?;
+                        }
+                        generated.source = source;
+                    }
+                }
+            }
+            let quoted = Vec::from_iter(findings(&compiled, &generated.source).map(quote));
+            let Ok(output) = compiled else {
                 return Err(Error::Unsupported(format!(
                     "{} rejects what {name} gives for {config}:\n  {}",
                     session.tool.name(),
-                    Vec::from_iter(quoted.take(MAX_QUOTED)).join("\n  ")
+                    quoted[..quoted.len().min(MAX_QUOTED)].join("\n  ")
                 )));
             };
-            generated.warnings = quoted
-                .map(|warning| format!("{name} for {config}: {warning}"))
-                .collect();
+            let read = output.reads.files.iter();
+            (generated.files).extend(read.flat_map(|file| file.canonicalize()));
+            generated
+                .warnings
+                .extend(quoted.iter().map(|it| warning(it)));
             generated.object = (want == Want::Object)
                 .then(|| session.link(output.object))
                 .transpose()?;
@@ -258,7 +300,21 @@ impl Oracle {
     }
 }
 
-fn quote(error: &Diagnostic, text: Option<&str>) -> String {
+/// The tool's errors or else its warnings, each with its line of the source.
+fn findings<'a>(
+    compiled: &'a Result<Output, Vec<Diagnostic>>,
+    source: &'a str,
+) -> impl Iterator<Item = (&'a Diagnostic, Option<&'a str>)> {
+    let lines = Vec::from_iter(source.lines());
+    let findings = (compiled.as_ref()).map_or_else(|errors| errors, |output| &output.warnings);
+    findings.iter().map(move |finding| {
+        let number = finding.line.filter(|_| finding.file.is_none());
+        let line = number.and_then(|number| lines.get(number.checked_sub(1)?));
+        (finding, line.copied())
+    })
+}
+
+fn quote((error, text): (&Diagnostic, Option<&str>)) -> String {
     let place = match (&error.file, error.line) {
         (Some(file), Some(line)) => format!("{file}:{line}: "),
         (None, Some(line)) => format!("generated line {line}: "),

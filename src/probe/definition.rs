@@ -57,6 +57,8 @@ pub(crate) struct Definition {
     pub takes: Declarations,
     #[serde(default, skip_serializing)]
     pub fits: Declarations,
+    #[serde(default, skip_serializing)]
+    pub gives: Vec<Implicit>,
     #[serde(skip_serializing_if = "unset")]
     pub harness: Option<String>,
     #[serde(default, skip_serializing_if = "unset")]
@@ -102,6 +104,25 @@ pub(crate) struct Variant {
     pub supersedes: Vec<Arc<str>>,
     #[serde(skip_serializing_if = "unset")]
     pub declarations: Option<String>,
+}
+
+/// An AMD register that an operation may write although no operand names it.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Implicit {
+    Vcc,
+    Scc,
+    M0,
+}
+
+impl Implicit {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Vcc => "VCC",
+            Self::Scc => "SCC",
+            Self::M0 => "M0",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

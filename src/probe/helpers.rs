@@ -32,7 +32,8 @@ fn at_most(value: String, most: i64) -> Value {
     }
 }
 
-fn when_blank(blank: bool, operand: &Value, text: String) -> String {
+/// The text if the operand is blank, or if it is not: at once, or by a test for the assembler.
+pub(crate) fn when_blank(blank: bool, operand: &Value, text: String) -> String {
     let is_false = operand.kind() == ValueKind::Bool && !operand.is_true();
     let operand = operand.to_string();
     if text.is_empty() {

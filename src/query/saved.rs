@@ -8,6 +8,8 @@ use crate::toolchain::nvidia::ptx::NEWEST_PTX;
 use std::collections::BTreeSet;
 use wildmatch::WildMatch;
 
+const UNPADDED: &str = include_str!("unpadded.txt");
+
 /// The probes that any of these rows has a cell for.
 pub(crate) fn ids_in<'a>(rows: impl IntoIterator<Item = &'a Row>) -> BTreeSet<&'a str> {
     let ids = rows.into_iter().flat_map(|row| row.results.keys());
@@ -190,9 +192,11 @@ impl Matrix {
 
     /// Whether the probe has changed since its cells were recorded.
     pub fn is_stale(&self, probe: &Probe) -> bool {
-        self.probes
-            .get(&probe.id)
-            .is_some_and(|saved| !saved.hash.is_empty() && saved.hash != probe.hash())
+        let saved = self.probes.get(&probe.id);
+        saved.is_some_and(|saved| {
+            let (old, new) = (&saved.hash, probe.hash());
+            !old.is_empty() && *old != new && !UNPADDED.contains(&format!(" {old} {new}"))
+        })
     }
 
     /// The rows for some configs, with the cells whose ids pass a test. A config that was named and

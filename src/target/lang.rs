@@ -80,6 +80,10 @@ impl Lang {
         self.entry().3
     }
 
+    pub(crate) fn is_amd_assembly(self) -> bool {
+        matches!(self, Self::Amdgcn | Self::AmdgcnCpp)
+    }
+
     /// Whether a file's name is one of C or C++, which does not tell HIP from CUDA. An assembler
     /// would take its preprocessor's lines for comments.
     pub fn is_c_like(path: impl AsRef<Path>) -> bool {

@@ -2,7 +2,7 @@
 //! go to [`analysis`]. What that finds is traced back to the source, and can be mended there.
 
 mod document;
-mod finder;
+pub(crate) mod finder;
 mod inline;
 mod input;
 mod marks;

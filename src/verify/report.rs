@@ -78,7 +78,7 @@ pub struct Lost {
 }
 
 impl Lost {
-    pub(super) fn of(kernel: Option<&str>, message: &str) -> Self {
+    pub(crate) fn of(kernel: Option<&str>, message: &str) -> Self {
         Self {
             message: message.into(),
             kernel: kernel.map(Into::into),

@@ -7,5 +7,6 @@ mod emit;
 mod lit;
 mod meaning;
 mod operations;
+mod placing;
 mod spirv;
 mod templates;

@@ -93,18 +93,16 @@ fn a_generic_target_pads_for_the_worst_chip_that_it_covers() {
     let sandbox = Sandbox::sharing();
     sandbox.write(
         "k.s.j2",
-        "{{ op.mma_f16(0, 8, 16) }}\ns_nop 0\n{{ op.mma_i8(0, 8, 16) }}\n",
+        "{{ op.mma_f16(0, 8, 16) }}\nv_mov_b32 v0, 0\n{{ op.mma_i8(32, 8, 16) }}\nv_mov_b32 v32, 0\ns_endpgm",
     );
     for (target, slots) in [("gfx1250", [4, 8]), ("gfx1251", [8, 16])] {
         let text = sandbox
             .run(&format!("gen k.s.j2 -t {target} --toolchain rustc"))
             .exits(0)
             .stdout;
-        let (float, integer) = text.split_once("s_nop 0").unwrap();
-        assert_eq!(
-            [float, integer].map(|part| part.matches("v_nop").count()),
-            slots
-        );
+        let after = text.split("v_wmma").skip(1);
+        let found = after.map(|part| part.matches("v_nop").count());
+        assert_eq!(Vec::from_iter(found), slots);
     }
 }
 

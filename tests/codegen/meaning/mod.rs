@@ -34,6 +34,9 @@ fn instructions(source: &str, chip: &str) -> Vec<String> {
     text.unwrap().lines().map(String::from).collect()
 }
 
+/// Those of a template, less the waits and wait states that `gen` places.
 fn expand(template: &str, chip: &str) -> Vec<String> {
-    instructions(&generate(template, chip).exits(0).stdout, chip)
+    let source = generate(template, chip).exits(0).stdout;
+    let own = source.lines().filter(|line| !line.contains("; asmcaps: "));
+    instructions(&Vec::from_iter(own).join("\n"), chip)
 }

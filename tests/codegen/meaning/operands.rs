@@ -244,6 +244,13 @@ fn what_only_some_chips_can_take_is_refused_on_the_others() {
 
 #[test]
 fn a_chain_that_is_false_keeps_the_padding() {
+    let sandbox = Sandbox::sharing();
+    (sandbox.run("report --only op -t gfx942 --toolchain rustc -o m.json")).exits(0);
+    let expand = |template: &str, chip: &str| {
+        sandbox.write("k.s.j2", template);
+        let ran = sandbox.run(&format!("gen k.s.j2 -t {chip} --matrix m.json"));
+        instructions(&ran.exits(0).stdout, chip)
+    };
     let call = |chain: &str| format!(".set OFF, 0\n{{{{ op.mma_f16(0, 8, 16{chain}) }}}}");
     let (padded, chained) = (
         expand(&call(""), "gfx942"),
@@ -345,7 +352,7 @@ fn a_warning_is_shown_and_refuses_an_operation() {
     let ran = run("v_fmac_f64 v[0:1], 0.1, v[2:3]").exits(0);
     assert!(
         ran.stderr
-            .contains("warning: k.s.j2 for gfx942: generated line 3"),
+            .contains("warning: k.s.j2 for gfx942: generated line 5"),
         "{ran:?}"
     );
 }

@@ -4,7 +4,7 @@ use super::{expand, generate, generate_as};
 use crate::common::{cuda12, prober};
 use asmcaps::{Catalogue, Lang, Oracle, Template};
 
-const ADD: &str = "{{ op.add_f32('v0', 'v1', 'v1', dpp='row_mirror') }}";
+const ADD: &str = "{{ op.mac_f32('v0', 'v1', 'v1', tmp='v2') }}";
 
 #[test]
 fn nothing_runs_of_an_operation_in_a_comment() {
@@ -35,11 +35,8 @@ fn nothing_runs_of_an_operation_in_a_comment() {
         "/* // */ here: ADD ; the sum",
         "\"a;b\": ADD",
     ] {
-        assert_eq!(
-            expand(&line.replace("ADD", ADD), "gfx942").len(),
-            2,
-            "{line}"
-        );
+        let template = format!("s_nop 15\ns_nop 15\n{}", line.replace("ADD", ADD));
+        assert_eq!(expand(&template, "gfx942").len(), 4, "{line}");
     }
 }
 
@@ -47,7 +44,7 @@ fn nothing_runs_of_an_operation_in_a_comment() {
 fn an_operation_keeps_its_lines_indentation() {
     generate(&format!("\t  {ADD}\ns_endpgm"), "gfx942")
         .exits(0)
-        .says("\n\t  s_nop 1\n\t  v_add_f32 v0, v1, v1 row_mirror\ns_endpgm\n");
+        .says("\n\t  v_mul_f32 v2, v1, v1\n\t  v_add_f32 v0, v2, v0\ns_endpgm\n");
 }
 
 #[test]

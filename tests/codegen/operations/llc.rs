@@ -2,9 +2,10 @@
 //! case.j2 explains their form.
 
 use super::listing::{Instruction, Listing, assemble, texts};
-use super::{CHIPS, Chip, output, probe_operations, quoted};
+use super::{CHIPS, Chip, output, quoted};
 use crate::common::Sandbox;
 use regex::Regex;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// These turn off only what merges or moves work, so that one operation stays one instruction.
@@ -71,34 +72,42 @@ fn same(ours: &[Instruction], theirs: &[Instruction]) -> Result<(), String> {
     Err(format!("ours {:?}, llc {:?}", texts(ours), texts(theirs)))
 }
 
+/// The bits of `sa_sdst`, `va_vcc`, `vm_vsrc`, `va_sdst` and `va_vdst`.
+const DEPENDENCY_FIELDS: [u16; 5] = [0x0001, 0x0002, 0x001c, 0x0e00, 0xf000];
+
 /// What separates two instructions.
 #[derive(Debug, Default)]
 struct Gap {
     wait_states: u32,
     counters: Vec<String>,
-    dependencies: BTreeSet<String>,
+    dependencies: BTreeSet<u16>,
 }
 
 impl Gap {
     /// From the last `first` before the first `second` that follows one.
     fn measure(code: &[Instruction], first: &Regex, second: &Regex) -> Result<Self, String> {
         let mut gap: Option<Self> = None;
-        for Instruction { text, .. } in code {
+        for Instruction { text, encoding } in code {
             if let Some(gap) = gap.take_if(|_| second.is_match(text)) {
                 return Ok(gap);
             } else if first.is_match(text) {
                 gap = Some(Self::default());
             } else if let Some(gap) = &mut gap {
-                gap.add(text);
+                gap.add(text, encoding);
             }
         }
         Err(format!("no {first} and then {second} in {:?}", texts(code)))
     }
 
-    fn add(&mut self, text: &str) {
-        if text.contains("depctr_") {
+    fn add(&mut self, text: &str, encoding: &str) {
+        if text.starts_with("s_waitcnt_depctr") || text.starts_with("s_wait_alu") {
+            // A number is printed as it is written, so the fields are read from the bytes.
+            let bytes = encoding.trim_start_matches([' ', '[']).split(',');
+            let byte = |text: &str| u16::from_str_radix(&text[2..], 16).unwrap();
+            let value = (bytes.zip([0, 8])).fold(0, |all, (it, shift)| all | byte(it) << shift);
+            let fields = DEPENDENCY_FIELDS.into_iter();
             self.dependencies
-                .extend(text.split(' ').skip(1).map(String::from));
+                .extend(fields.filter(|bits| value & bits == 0));
         } else if text.starts_with("s_wait") {
             self.counters.push(text.into());
         } else {
@@ -109,16 +118,20 @@ impl Gap {
     }
 }
 
-/// `rule` is a case's `//between` comment. A dependency wait of ours may name more than llc's,
-/// because an operation cannot see what wrote its operands.
-fn gap(ours: &[Instruction], theirs: &[Instruction], rule: &str) -> Result<(), String> {
+/// `rule` is a case's `//between` comment. Unless it `is_exact`, ours may be more than llc's.
+fn gap(
+    ours: &[Instruction],
+    theirs: &[Instruction],
+    rule: &str,
+    is_exact: bool,
+) -> Result<(), String> {
     let rule: Vec<_> = rule.split(' ').collect();
     let [first, second] = [0, 1].map(|at| Regex::new(&format!("^({})", rule[at])).unwrap());
     let ours = Gap::measure(ours, &first, &second)?;
     let theirs = Gap::measure(theirs, &first, &second)?;
-    let padded = match rule[2] {
-        "exact" => ours.wait_states == theirs.wait_states,
-        _ => ours.wait_states >= theirs.wait_states,
+    let padded = match is_exact {
+        true => ours.wait_states == theirs.wait_states && ours.dependencies == theirs.dependencies,
+        false => ours.wait_states >= theirs.wait_states,
     };
     if padded
         && ours.counters == theirs.counters
@@ -129,26 +142,37 @@ fn gap(ours: &[Instruction], theirs: &[Instruction], rule: &str) -> Result<(), S
     Err(format!("ours {ours:?}, llc {theirs:?}"))
 }
 
-/// Compares every case of a fixture on every kind of chip. `least` guards against a fixture whose
-/// cases drop out unnoticed.
+/// Compares every case of a fixture on every kind of chip: as `gen` places its wait states, and as
+/// it pads it from a saved matrix. `least` guards against a fixture whose cases drop out unnoticed.
 fn agrees(fixture: &str, least: usize) {
     let sandbox = Sandbox::sharing();
     let template = quoted(&format!("tests/fixtures/operations/{fixture}.s.j2"));
     let label = Regex::new(r"(?m)^\s*((?:same|gap)_\w+):").unwrap();
     let (mut compared, mut faults) = (0, Vec::new());
     let chips = [&CHIPS[..], &["gfx803", "gfx1010", "gfx9-4-generic"]].concat();
-    probe_operations("llvm-mc-22", &chips);
+    let report = "report --only op --toolchain rustc -o m.json";
+    (sandbox.run(&format!("{report} -t {}", chips.join(",")))).exits(0);
     for chip in Chip::each(&chips) {
-        let command = format!("gen {template} --toolchain llvm-mc-22 {}", chip.options());
-        let source = sandbox.run(&command).exits(0).stdout;
-        let (ours, theirs) = (assemble(chip, &source), compile(chip, &source));
+        let generate = |how: &str| {
+            let command = format!("gen {template} {how} {}", chip.options());
+            sandbox.run(&command).exits(0).stdout
+        };
+        let source = generate("--toolchain rustc");
+        let placed = assemble(chip, &source);
+        let padded = LazyCell::new(|| assemble(chip, &generate("--matrix m.json")));
+        let theirs = compile(chip, &source);
+        // For a generic target, llc times only the oldest chip.
+        let is_exact = !chip.name.ends_with("generic");
         let mut rules = comments(&source, "//between ");
         for case in label.captures_iter(&source) {
             let name = &case[1];
             let verdict = if name.starts_with("same") {
-                same(&ours[name], &theirs[name])
+                same(&placed[name], &theirs[name])
             } else {
-                gap(&ours[name], &theirs[name], rules.next().unwrap())
+                let rule = rules.next().unwrap();
+                let alone = gap(&padded[name], &theirs[name], rule, false);
+                gap(&placed[name], &theirs[name], rule, is_exact)
+                    .and(alone.map_err(|fault| format!("from a matrix, {fault}")))
             };
             faults.extend(
                 verdict

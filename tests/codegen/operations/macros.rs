@@ -48,11 +48,13 @@ fn generate(sandbox: &Sandbox, chip: Chip, what: &str) -> String {
         .stdout
 }
 
-/// The instructions that a template of one call gives.
+/// The instructions that a template of one call gives, less the padding at its ends.
 fn expand(sandbox: &Sandbox, name: &'static str, call: &str) -> Vec<String> {
     let chip = Chip::each(&[name])[0];
     sandbox.write("call.s.j2", format!("{{{{ {call} }}}}\n"));
-    let listing = assemble(chip, &generate(sandbox, chip, "call.s.j2"));
+    let source = generate(sandbox, chip, "call.s.j2");
+    let own = source.lines().filter(|line| !line.contains("; asmcaps: "));
+    let listing = assemble(chip, &Vec::from_iter(own).join("\n"));
     texts(&listing[""]).into_iter().map(String::from).collect()
 }
 
@@ -63,10 +65,14 @@ fn the_macro_file_assembles_and_matches_templates() {
     let calls = CALLS.map(|(call, _)| format!("{{{{ {call} }}}}\n"));
     sandbox.write("calls.s.j2", calls.concat());
     let invocations = CALLS.map(|(_, invocation)| invocation).join("\n");
-    for chip in Chip::each(&[&CHIPS[..], &["gfx803", "gfx1010"], &GENERIC].concat()) {
+    let chips = [&CHIPS[..], &["gfx803", "gfx1010"], &GENERIC].concat();
+    let report = "report --only op --toolchain clang-22 -o m.json";
+    (sandbox.run(&format!("{report} -t {}", chips.join(",")))).exits(0);
+    for chip in Chip::each(&chips) {
         let macros = generate(&sandbox, chip, "--emit asm");
         let invoked = assemble(chip, &format!("{macros}\n{invocations}\n"));
-        let expanded = assemble(chip, &generate(&sandbox, chip, "calls.s.j2"));
+        let command = format!("gen calls.s.j2 --matrix m.json {}", chip.options());
+        let expanded = assemble(chip, &sandbox.run(&command).exits(0).stdout);
         assert_eq!(texts(&invoked[""]), texts(&expanded[""]), "{chip:?}");
     }
 }

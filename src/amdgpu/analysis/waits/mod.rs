@@ -106,6 +106,7 @@ pub(super) fn faults(program: &Program, flow: &Flow, allowed: &[&str]) -> Vec<Fa
             vec![Vector, Store, Sample, Ray, Lds, Scalar, GdsSource]
         }
         EntryKind::OpenFragment => vec![Queue::VectorSource, Queue::ScalarSource],
+        EntryKind::Operation => vec![Queue::Store],
         _ => Vec::new(),
     };
     if kind != EntryKind::Kernel {

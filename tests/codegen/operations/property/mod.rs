@@ -18,6 +18,14 @@ const CHIPS: [&str; 7] = [
     "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
 ];
 
+const PADDING: [&str; 5] = [
+    "s_nop",
+    "v_nop",
+    "s_waitcnt_depctr",
+    "s_wait_alu",
+    "s_wait_xcnt",
+];
+
 fn seeded() -> TestRng {
     TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32])
 }
@@ -98,7 +106,8 @@ impl Use {
     }
 }
 
-/// What llvm-objdump reads in the bytes that each source assembles to.
+/// What llvm-objdump reads in the bytes that each source assembles to, less the padding, which
+/// depends on the operands and on whether the use is a macro.
 fn disassemble(chip: &str, prelude: &str, sources: &[&str]) -> Vec<Vec<String>> {
     let sandbox = Sandbox::sharing();
     let object = sandbox.path("uses.o").display().to_string();
@@ -122,7 +131,9 @@ fn disassemble(chip: &str, prelude: &str, sources: &[&str]) -> Vec<Vec<String>> 
     for line in output("llvm-objdump-22", &["-d".into(), object], "").lines() {
         if line.contains("<use_") && line.ends_with(':') {
             code.push(Vec::new());
-        } else if let Some((text, _)) = line.split_once("//") {
+        } else if let Some((text, _)) = line.split_once("//")
+            && !PADDING.iter().any(|it| text.trim().starts_with(it))
+        {
             code.last_mut()
                 .unwrap()
                 .push(text.split("/*").next().unwrap().trim().into());
