@@ -46,6 +46,10 @@ fn readers_folder() -> Sandbox {
     );
     sandbox.write("kernel.cu", "__global__ void kernel() {}\n");
     sandbox.write("old/kernel.cu", "__global__ void kernel() {}\n");
+    sandbox.write(
+        "carry.s.j2",
+        "v_cmp_eq_u32 vcc, 0, v0\n{{ op.add_u32('v1', 'v0', 'v0') }}\nv_cndmask_b32 v0, v1, v2, vcc\n",
+    );
     sandbox.write("kernel.hip", "__attribute__((global)) void kernel() {}\n");
     sandbox.write("kernel.mlir", "gpu.module @m [#nvvm.target<chip = \"sm_90a\", features = \"+ptx87\">] {\n  llvm.func @k() attributes {gpu.kernel, nvvm.kernel} { llvm.return }\n}\n");
     sandbox.write(
