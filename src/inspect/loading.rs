@@ -115,6 +115,9 @@ impl Inspector {
                 reasons.extend(why.iter().cloned());
             }
         }
+        if !relinked.is_empty() && refused > 0 {
+            notes.insert("the rest loads only if it calls nothing in the units that do not".into());
+        }
         let loads = match (loaded, refused, doubted) {
             (0, 0, 0) => {
                 reasons.insert("no GPU code was found in it".into());
@@ -142,11 +145,11 @@ impl Inspector {
 }
 
 /// The linked units that have no image for a device, and that the driver can link again from their
-/// parts. Every part needs an image (the nvcc manual, "JIT Linking Support").
+/// parts. It leaves out a part that has no image, as tests/inspect/driver.rs shows.
 fn relinked(position: usize, units: &[Read]) -> Vec<usize> {
     let parts = || units.iter().filter(|unit| unit.is_link_input);
     let loads = |unit: &Read| matches!(unit.loads[position].choice, Choice::Image(_));
-    if parts().next().is_none() || !parts().all(loads) {
+    if !parts().any(loads) {
         return Vec::new();
     }
     let names: HashSet<&str> = parts()
