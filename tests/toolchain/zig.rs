@@ -59,8 +59,12 @@ fn what_zig_lacks_is_never_a_no() {
         "__global__ void k(float *p) { *p = __shfl(*p, 1); }",
     );
     (run(&sandbox, "check k.hip -t gfx942 --toolchain zig").exits(2)).says("not with zig");
-    (run(&sandbox, "query opencl.dpp -t gfx942 --toolchain zig").exits(2))
-        .says("cannot take opencl");
+    (run(
+        &sandbox,
+        "query opencl.dpp.row_shr -t gfx942 --toolchain zig",
+    )
+    .exits(2))
+    .says("cannot take opencl");
 }
 
 #[test]
