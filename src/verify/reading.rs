@@ -123,7 +123,7 @@ pub(super) fn disassemble(
     let failure = |why: &str| Error::NoVerdict(format!("the disassembler, {}, {why}", tool.name()));
     let decoded = tool.backend.decode(&job, &bytes);
     let decoded = decoded.map_err(|finished| failure(&finished.describe()))?;
-    let read: usize = decoded.instructions().map(|(_, length)| length).sum();
+    let read: usize = decoded.lengths.iter().copied().map(usize::from).sum();
     match read == bytes.iter().map(|bytes| bytes.len()).sum::<usize>() {
         true => Ok(decoded),
         false => Err(failure("did not read all of the code")),

@@ -1,7 +1,7 @@
 //! What `verify` found, for a person to read.
 
 use crate::output::columns;
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use asmcaps::plumbing::{counted, printable, some_of};
 use asmcaps::query::{Change, Finding, Lost, Place, Position, Verification};
 use indexmap::{IndexMap, IndexSet};
@@ -238,25 +238,25 @@ impl<'a> Sketch<'a> {
             let snippet = Snippet::source(position.in_text().0).path(printable(&position.file));
             snippet.annotations(annotations)
         });
-        let mut scope = Vec::from_iter(
-            self.marks
-                .is_empty()
-                .then(|| format!("in {}", repeats.input)),
-        );
-        scope.extend(kernel.map(|kernel| format!("in {kernel}")));
-        let targets = Vec::from_iter(&repeats.targets);
-        scope.push(format!("on {}", some_of(&targets)));
-        let mut scope = scope.join(", ");
+        let origin = (self.marks.is_empty()).then(|| Origin::path(printable(&repeats.input)));
+        let (targets, mut notes) = (Vec::from_iter(&repeats.targets), self.notes);
+        let within = kernel.map(|kernel| format!("in {kernel}, "));
+        notes.push(format!(
+            "{}on {}",
+            within.unwrap_or_default(),
+            some_of(&targets)
+        ));
         if repeats.count > targets.len() {
-            scope += &format!("; {} more like it", repeats.count - 1);
             let kernels = repeats.kernels.iter().filter(|it| it.1.is_some()).count();
-            if kernels > targets.len() {
-                scope += &format!(", in {kernels} kernels in all");
-            }
+            let spread =
+                (kernels > targets.len()).then(|| format!(", in {kernels} kernels in all"));
+            let more = repeats.count - 1;
+            notes.push(format!("{more} more like it{}", spread.unwrap_or_default()));
         }
-        let notes = self.notes.iter().chain([&scope]);
-        let notes = notes.map(|note| Level::NOTE.message(printable(note)));
-        group.elements(snippets).elements(notes)
+        let notes = notes
+            .iter()
+            .map(|note| Level::NOTE.message(printable(note)));
+        group.elements(origin).elements(snippets).elements(notes)
     }
 }
 

@@ -5,6 +5,7 @@ use super::api::*;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::ptr::null_mut;
 
 /// About 20 MB.
@@ -15,7 +16,25 @@ const MAX_REMEMBERED: usize = 150_000;
 #[derive(Default)]
 struct Memory {
     target: String,
-    texts: HashMap<Box<[u8]>, Box<[u8]>>,
+    texts: HashMap<Box<[u8]>, Box<[u8]>, BuildHasherDefault<WordHasher>>,
+}
+
+/// The default hasher would take a large part of the time that is saved.
+#[derive(Default)]
+struct WordHasher(u64);
+
+impl Hasher for WordHasher {
+    fn write(&mut self, mut bytes: &[u8]) {
+        while let Some((word, rest)) = bytes.split_first_chunk() {
+            let mixed = self.0 ^ u64::from(u32::from_le_bytes(*word));
+            self.0 = mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+            bytes = rest;
+        }
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 thread_local!(static MEMORY: RefCell<Memory> = RefCell::default());

@@ -29,7 +29,8 @@ fn the_target_comes_from_the_file() {
     let ran = verify(&sandbox, "k.o k.co").exits(1);
     assert_eq!(ran.stdout.matches("error[load-wait]").count(), 1);
     (ran.says("effect: 0x10 `v_add_f32_e32 v0, v1, v1`"))
-        .says("in k.o, in one")
+        .says("--> k.o")
+        .says("in one, on gfx1030")
         .says("in 4 kernels")
         .says("k.co: 2 findings on gfx10-3-generic");
     verify(&sandbox, "k.o k.co -t gfx1030").exits(1);
