@@ -141,7 +141,8 @@ impl Diff {
 
     /// Whether a word in the place of a side names a source.
     fn is_source(&self, word: &str) -> bool {
-        let is_text = || !word.ends_with(".json") && which::which(word).is_err();
+        let is_text =
+            || !word.ends_with(".json") && !word.contains(".so") && which::which(word).is_err();
         let has_lang = Lang::of_file(word).is_some() && !Path::new(word).is_dir();
         has_lang || self.lang.is_some() && Path::new(word).is_file() && is_text()
     }

@@ -162,6 +162,10 @@ fn assembly_is_guarded_from_saved_results_and_between_versions() {
             .says("a: waves 10 -> 2");
     }
     run("diff saved.json b.s").exits(0);
+    sandbox.write("broken.s", "bogus");
+    run("diff a.s broken.s -t gfx900 --fail-on occupancy")
+        .exits(1)
+        .says("Lost");
     run("diff saved.json b.s old.s --fail-on occupancy")
         .exits(2)
         .says("old.s");

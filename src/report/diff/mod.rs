@@ -132,7 +132,7 @@ impl<'a> Diff<'a> {
                 [Reading::Missing, _] => "not probed before".into(),
                 [_, Reading::Missing] => "not probed after".into(),
                 // An edit to one's own file is just what its kernels are watched for.
-                _ if is_same_probe == Some(false) && !(has_kernels(old) && has_kernels(new)) => {
+                _ if is_same_probe == Some(false) && !has_kernels(old) && !has_kernels(new) => {
                     "the probe itself has changed".into()
                 }
                 _ => {
