@@ -160,6 +160,7 @@ impl<'m, 'a> Search<'m, 'a> {
         let mut next = Vec::new();
         for place in ways.places {
             match self.cannot_reach(&place) {
+                None if ways.may_not_return && self.is_padding(place.address) => {}
                 None => next.push(self.block_at(place, &values)),
                 // A compiler writes nothing after a trap or a call that does not return.
                 Some(_) if ways.may_not_return => {}
@@ -199,6 +200,22 @@ impl<'m, 'a> Search<'m, 'a> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether nothing but filling stands between an address and the end of its function.
+    fn is_padding(&self, mut address: u64) -> bool {
+        while let Some(at) = self.map.line_at(address) {
+            let line = &self.map.code.lines[at];
+            if line.text == "s_code_end" {
+                break;
+            } else if line.text != "s_nop 0" {
+                return false;
+            } else if self.map.entries.contains_key(&(at + 1)) {
+                break;
+            }
+            address = end_of(line);
+        }
+        true
     }
 
     fn cannot_reach(&self, place: &Place) -> Option<&'static str> {

@@ -61,6 +61,16 @@ fn a_statement_in_a_macro_is_found_and_left() {
 
 #[test]
 #[ignore = "needs clang-22"]
+fn the_padding_after_a_function_that_never_returns_is_not_followed() {
+    let sandbox = Sandbox::sharing();
+    let fails = "__attribute__((device, noinline)) void fail() { __builtin_trap(); }";
+    sandbox.write("k.hip", format!("{KERNEL} {{}}\n{fails}\n"));
+    let ran = sandbox.run(&format!("verify {HIP} -t gfx90a,gfx1030,gfx1201"));
+    ran.exits(0);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
 fn opencl_and_llvm_ir_are_verified_too() {
     let sandbox = Sandbox::sharing();
     let code = "ds_read_b32 v1, v0\\n v_mov_b32 v0, v1";
