@@ -6,4 +6,5 @@ mod common;
 mod command;
 
 mod compiled;
+mod descriptor;
 mod rules;

@@ -86,12 +86,9 @@ pub(super) fn check(subject: &Subject, usage: &Usage, found: &mut Found) {
             "this masks only 32 lanes",
         ),
     };
-    if let Some(line) = line {
-        let finding = found
-            .add(WAVE_SIZE, format!("{what}, but {given}"))
-            .at(line);
-        if !subject.has(Trait::CountedSgprs) {
-            finding.because_of(KEY);
-        }
+    // Where there is one size, code cannot have been written for another by mistake.
+    if let Some(line) = line.filter(|_| !subject.has(Trait::CountedSgprs)) {
+        let message = format!("{what}, but {given}");
+        found.add(WAVE_SIZE, message).at(line).because_of(KEY);
     }
 }
