@@ -17,7 +17,19 @@ pub struct Case<'a> {
 
 type Difference = (&'static str, fn(&Case) -> bool);
 
-const ONLY_LLC: [Difference; 9] = [
+const ONLY_LLC: [Difference; 10] = [
+    (
+        "only llc knows which registers an indexed move can reach",
+        |case| {
+            let line = case.function.lines.iter().filter(|line| {
+                ["MOVREL", "_indirect"]
+                    .iter()
+                    .any(|kind| line.machine.contains(kind))
+            });
+            line.map(|line| line.assembly.trim())
+                .any(|text| text == case.text())
+        },
+    ),
     ("the counter is full, so the access has finished", |case| {
         // llc's largest count is one below the limit.
         let count = case.count();

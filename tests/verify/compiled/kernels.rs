@@ -10,6 +10,9 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::TestRng;
 use std::collections::BTreeMap;
 
+/// Edited code has no metadata, which alone tells of LDS that the launch adds.
+const NEED_METADATA: [&str; 1] = ["lds-size"];
+
 /// What came of the checks for one config.
 #[derive(Default)]
 struct Tally {
@@ -84,8 +87,8 @@ fn waits(function: &Function) -> impl Iterator<Item = usize> {
     (0..function.lines.len()).filter(is_wait)
 }
 
-/// How many kernels there are, if all are clean.
-fn count_if_clean(chip: Chip, assembly: &str, results: &mut Results) -> Option<usize> {
+/// How many kernels there are. It is `None` if waits are at fault or code was not followed.
+fn check_whole(chip: Chip, assembly: &str, results: &mut Results) -> Option<usize> {
     let verification = ours::verify_text(chip, assembly, &[]);
     assert_eq!(
         verification.kernels,
@@ -103,7 +106,11 @@ fn count_if_clean(chip: Chip, assembly: &str, results: &mut Results) -> Option<u
             format!("{:?}: {lost}", lost.kernel),
         );
     }
-    verification.is_clean().then_some(verification.kernels)
+    let has_all_waits = verification
+        .findings
+        .iter()
+        .all(|each| each.insert.is_empty());
+    (has_all_waits && verification.lost.is_empty()).then_some(verification.kernels)
 }
 
 /// Each round deletes one wait, which no round before has, from every set of functions.
@@ -146,12 +153,12 @@ fn delete_one_at_a_time(
             return;
         }
         let damaged = program.with(functions);
-        let alarms = ours::verify(&damaged, &[]);
+        let alarms = ours::verify(&damaged, &NEED_METADATA);
         tally.deleted += deletions.len();
         let found = deletions.extract_if(.., |(_, _, set, _)| {
             alarms
                 .iter()
-                .any(|alarm| alarm.rule != "lost" && set.contains(&alarm.function))
+                .any(|alarm| !alarm.insert.is_empty() && set.contains(&alarm.function))
         });
         tally.found += found.count();
         let missed = damaged.with(
@@ -219,7 +226,7 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
         .functions
         .iter()
         .map(|function| function.without(|_, text| is_wait_or_nop(text)));
-    let (mended, left) = ours::mend(&program.with(stripped.collect()), &[]);
+    let (mended, left) = ours::mend(&program.with(stripped.collect()), &NEED_METADATA);
     if !left.is_clean() {
         results.fault(
             format!("{chip}: not mended"),
@@ -304,7 +311,7 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
         for (level, themes) in builds(chip, &mut random) {
             let (assembly, program) = compile(chip, level, &themes);
             // An alarm says nothing of a deletion if there was one before.
-            if let Some(kernels) = count_if_clean(chip, &assembly, &mut results) {
+            if let Some(kernels) = check_whole(chip, &assembly, &mut results) {
                 tally.kernels += kernels;
                 let rounds = if runs_all() { 2 + level as usize } else { 2 };
                 delete_one_at_a_time(&program, rounds, &mut random, &mut tally, &mut results);
@@ -360,11 +367,8 @@ fn clangs_kernels_are_clean_on_the_other_chips_and_wave_sizes() {
         } else {
             turn
         } {
-            let kernels = count_if_clean(chip, &clang(chip, level, &themes, "").0, &mut results);
-            println!(
-                "{chip} -O{level}: {} kernels are clean",
-                kernels.unwrap_or(0)
-            );
+            let kernels = check_whole(chip, &clang(chip, level, &themes, "").0, &mut results);
+            println!("{chip} -O{level}: {} kernels", kernels.unwrap_or(0));
         }
     }
     results.conclude();

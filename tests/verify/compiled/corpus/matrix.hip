@@ -2,6 +2,14 @@
 // `product` is an expression of a, b and the accumulator c.
 #include "common.h"
 
+// The format of a factor: 0 is fp8, 2 is fp6 and 4 is fp4. At -O0 clang keeps the registers of fp8
+// for the others, and its own assembler refuses that.
+#ifdef __OPTIMIZE__
+#define FORMAT(number) number
+#else
+#define FORMAT(number) 0
+#endif
+
 #define OPERANDS(A, B, C) const A *as, const B *bs, C *cs, int n
 #define LOAD(A, B, C) \
     A a = as[ID];     \
@@ -112,8 +120,8 @@ MFMA(MIXED, f32_32x32x4_xf32, float2, float16)
 MFMA(EVERY_WAY, f32_16x16x32_f16, half8, float4)
 MFMA(MIXED, i32_32x32x32_i8, int4, int16)
 SMFMAC(FED, f32_32x32x32_f16, half8, half16, float16)
-// The formats of the factors decide how long these take: 0 is fp8, 2 is fp6 and 4 is fp4.
-#define SCALED(shape, first, second, scale) AMD(mfma_scale_f32_##shape##_f8f6f4)(a, b, c, first, second, 0, scale, 0, scale)
+// The formats of the factors decide how long these take.
+#define SCALED(shape, first, second, scale) AMD(mfma_scale_f32_##shape##_f8f6f4)(a, b, c, FORMAT(first), FORMAT(second), 0, scale, 0, scale)
 MIXED(mfma_fp8, int8, int8, float4, SCALED(16x16x128, 0, 0, 0))
 MIXED(mfma_fp4_scaled, int8, int8, float4, SCALED(16x16x128, 4, 4, n))
 STORED(mfma_fp8_by_fp4, int8, int8, float16, SCALED(32x32x64, 0, 4, n))
@@ -139,8 +147,8 @@ WMMA(EVERY_WAY, i32_16x16x64_iu8, int8, int8, true, a, false, b, c, false, false
 WMMA(MIXED, f32_16x16x4_f32, float2, float8, false, a, false, b, 0, c, false, false)
 WMMA(FED, f32_16x16x64_fp8_bf8, int8, float8, a, b, 0, c, false, false)
 WMMA(MIXED, f32_16x16x128_fp8_fp8, int16, float8, a, b, 0, c, false, false)
-WMMA(FED, f32_16x16x128_f8f6f4, int16, float8, 0, a, 4, b, 0, c)
-WMMA(MIXED, scale_f32_16x16x128_f8f6f4, int16, float8, 4, a, 4, b, 0, c, 0, 0, n, 0, 0, n, false, false)
+WMMA(FED, f32_16x16x128_f8f6f4, int16, float8, 0, a, FORMAT(4), b, 0, c)
+WMMA(MIXED, scale_f32_16x16x128_f8f6f4, int16, float8, FORMAT(4), a, FORMAT(4), b, 0, c, 0, 0, n, 0, 0, n, false, false)
 SWMMAC(MIXED, f32_16x16x128_fp8_fp8, int8, int16, float8, a, b, c, n, false, false)
 SWMMAC(FED, i32_16x16x128_iu8, int8, int16, int8, true, a, true, b, c, n, false, false)
 #elif defined __GFX12__ && WAVE == 32

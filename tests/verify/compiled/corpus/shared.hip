@@ -217,6 +217,7 @@ KERNEL buffer_to_lds(int *in, int *out, int n) {
     for (int i = 0; i < n; i++) {
         AMD(raw_ptr_buffer_load_lds)(buffer, (LDS int *)tile, 4, ID * 4, i * 512, 0, 0);
         AMD(raw_ptr_buffer_load_lds)(buffer, (LDS int *)tile + 64, 4, ID * 4, i * 512 + 256, 0, 0);
+        AMD(s_waitcnt)(0);
         sum += tile[ID] * tile[ID + 64];
     }
     out[ID] = sum;
