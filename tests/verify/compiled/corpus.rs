@@ -55,8 +55,21 @@ pub fn compile(chip: Chip, level: u32, themes: &[&str]) -> (String, Program) {
             )
         });
     let bodies: HashMap<_, _> = bodies.collect();
-    let program = Program::new(chip, &assembly, |name| {
+    let mut program = Program::new(chip, &assembly, |name| {
         bodies[name].lines().filter_map(llc::from_dump).collect()
     });
+    let signs = [
+        "volatile",
+        "acquire",
+        "release",
+        "seq_cst",
+        "S_BARRIER",
+        "WAVE_BARRIER",
+    ];
+    for function in &mut program.functions {
+        function.orders_memory = signs
+            .iter()
+            .any(|sign| bodies[function.name.as_str()].contains(sign));
+    }
     (assembly, program)
 }

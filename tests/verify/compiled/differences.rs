@@ -17,7 +17,12 @@ pub struct Case<'a> {
 
 type Difference = (&'static str, fn(&Case) -> bool);
 
-const ONLY_LLC: [Difference; 10] = [
+const ONLY_LLC: [Difference; 11] = [
+    ("LLVM 22 takes a trap register for s0", |case| {
+        case.chip.is_in("1200-1201")
+            && case.kind().ends_with("_sdst")
+            && case.text().contains("ttmp")
+    }),
     (
         "only llc knows which registers an indexed move can reach",
         |case| {
@@ -61,9 +66,7 @@ const ONLY_LLC: [Difference; 10] = [
                         && (!case.function.is_kernel || is_boundary || follows_call)
                 }
                 // And it counts no instruction of the callee.
-                _ => case.code.0[case.added.at.saturating_sub(8)..case.added.at]
-                    .iter()
-                    .any(|step| is_call_or_return(&step.1)),
+                _ => case.is_soon_after_call(),
             }
         },
     ),
@@ -252,6 +255,11 @@ impl Case<'_> {
 
     fn text(&self) -> &str {
         &self.code.0[self.added.at].1
+    }
+
+    pub fn is_soon_after_call(&self) -> bool {
+        let before = &self.code.0[self.added.at.saturating_sub(8)..self.added.at];
+        before.iter().any(|step| is_call_or_return(&step.1))
     }
 
     fn has_loop(&self) -> bool {

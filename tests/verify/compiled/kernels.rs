@@ -3,7 +3,7 @@
 use super::chip::{Chip, GENERATIONS, RELATIVES, SHARE};
 use super::corpus::{STEERED, THEMES, clang, compile};
 use super::differences::Case;
-use super::gaps::{Addition, Gap, Spaced, instruction, is_wait_or_nop};
+use super::gaps::{Addition, Spaced, instruction, is_wait_or_nop};
 use super::program::{Function, Program};
 use super::{llc, ours, runs_all, seeded};
 use proptest::prelude::RngExt;
@@ -33,6 +33,8 @@ struct Results {
     misses: BTreeMap<&'static str, usize>,
     /// What llc adds to the mended code, by the reason.
     additions: BTreeMap<&'static str, usize>,
+    /// The functions that are mended with more idle states than clang's, by the reason.
+    idler: BTreeMap<&'static str, usize>,
     /// By a heading, how many there are and the first.
     faults: BTreeMap<String, (usize, String)>,
 }
@@ -186,38 +188,18 @@ fn delete_one_at_a_time(
 
 /// Why clang had a wait that llc's passes do not ask for, given only the machine code.
 fn why_llc_does_without(function: &Function, line: usize) -> &'static str {
-    let (code, at) = (function.spaced(), function.step_of(line));
     let wait = instruction(&function.lines[line].assembly).unwrap();
-    let mentions = |steps: &[(Gap, String)], parts: &[&str]| {
-        steps
-            .iter()
-            .any(|(_, text)| parts.iter().any(|part| text.contains(part)))
-    };
-    let near = &code.0[at.saturating_sub(2)..(at + 2).min(code.0.len())];
-    let orders = [
-        "atomic", "barrier", "_inv", "_wb", "ds_max", "ds_add", " glc", " sc0", " sc1", " scope:",
-    ];
-    let why = if wait.contains("asynccnt") || wait.contains("tensorcnt") {
+    let is_for_memory = wait.contains("cnt") && !wait.contains("depctr");
+    let mut near = function.lines[line - 1..=line + 1].iter();
+    if wait.contains("asynccnt") || wait.contains("tensorcnt") {
         "not llc's: the source asked for it"
-    } else if !wait.contains("depctr")
-        && wait.contains("cnt")
-        && (mentions(&code.0, &orders) || function.name.contains("barrier"))
-    {
-        "not llc's: for the memory model, in a kernel with a fence, an atomic or a volatile access"
-    } else if mentions(near, &[".Lpost_getpc"]) {
+    } else if is_for_memory && function.orders_memory {
+        "not llc's: for the memory model, beside a barrier, an atomic or a volatile access"
+    } else if near.any(|line| line.assembly.contains(".Lpost_getpc")) {
         "not llc's: a long branch is always padded"
     } else {
         "not llc's: redundant, or for an operand that is not in the machine code"
-    };
-    if std::env::var_os("SHOW").is_some() {
-        println!(
-            "WITHOUT {why:.20} {} | {} | {wait} | {}",
-            function.name,
-            code.0[at.saturating_sub(1)].1,
-            code.0[at].1
-        );
     }
-    why
 }
 
 fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
@@ -230,7 +212,11 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
     if !left.is_clean() {
         results.fault(
             format!("{chip}: not mended"),
-            format!("{:?} {:?}", left.findings.first(), left.lost.first()),
+            format!(
+                "{:?} {:?}",
+                left.findings.first().map(ToString::to_string),
+                left.lost.first()
+            ),
         );
     }
     let versions = program
@@ -257,20 +243,36 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
         }
         let (clangs, ours) = (original.spaced(), function.spaced());
         if ours.idle_states() > clangs.idle_states() {
-            let at = ours
+            let nops: Vec<_> = ours
                 .beyond(&clangs)
+                .into_iter()
+                .filter(|added| added.kind().ends_with("nop"))
+                .collect();
+            let follow_calls = nops
                 .iter()
-                .find(|added| added.what.contains("nop"))
-                .unwrap()
-                .at;
-            let near = Spaced::table(
-                &[("clang", &clangs), ("ours", &ours)],
-                at.saturating_sub(10)..at + 1,
-            );
-            results.fault(
-                format!("{chip}: more idle states than clang"),
-                format!("{}\n{near}", function.name),
-            );
+                .map(|added| Case {
+                    chip,
+                    function,
+                    code: &ours,
+                    added,
+                })
+                .all(|case| case.is_soon_after_call());
+            if follow_calls {
+                *results
+                    .idler
+                    .entry("llc does not see the last instructions of a called function")
+                    .or_default() += 1;
+            } else {
+                let at = nops[0].at;
+                let near = Spaced::table(
+                    &[("clang", &clangs), ("ours", &ours)],
+                    at.saturating_sub(10)..at + 1,
+                );
+                results.fault(
+                    format!("{chip}: more idle states than clang"),
+                    format!("{}\n{near}", function.name),
+                );
+            }
         }
         for (index, (function, code)) in [(original, clangs), (function, ours)].iter().enumerate() {
             tally.idle_states[index] += code.idle_states();
@@ -341,6 +343,7 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
     for (heading, counts) in [
         ("Not found", &results.misses),
         ("Added by llc to mended code", &results.additions),
+        ("Idler than clang", &results.idler),
     ] {
         println!("{heading}:");
         counts

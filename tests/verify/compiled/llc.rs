@@ -158,6 +158,9 @@ pub fn from_dump(line: &str) -> Option<String> {
         .replace_all(code.split(';').next().unwrap(), "")
         .replace("implicit $vcc_lo", "implicit $vcc");
     code = code.replace("implicit-def $vcc_lo", "implicit-def $vcc");
+    if code.contains("= S_MOV_B") {
+        code = code.split(", implicit").next().unwrap().into();
+    }
     if code.contains("target-flags") {
         code = symbol.replace_all(&code, "4096").into();
     }

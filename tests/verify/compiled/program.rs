@@ -17,6 +17,8 @@ pub struct Line {
 pub struct Function {
     pub name: String,
     pub is_kernel: bool,
+    /// Whether clang says that it has a barrier, or an access that is atomic or volatile.
+    pub orders_memory: bool,
     pub lines: Vec<Line>,
 }
 
@@ -125,8 +127,8 @@ impl Function {
         }
         Self {
             name: self.name.clone(),
-            is_kernel: self.is_kernel,
             lines,
+            ..*self
         }
     }
 }
@@ -150,6 +152,7 @@ impl Program {
         let functions = functions.iter().map(|(name, lines)| Function {
             name: name.to_string(),
             is_kernel: lines.iter().any(|line| line.contains(".amdhsa_kernel")),
+            orders_memory: false,
             lines: lines.iter().map(line).collect(),
         });
         Self {
