@@ -13,7 +13,6 @@ use crate::error::{Error, Result};
 use crate::probe::Probe;
 use crate::target::Lang;
 use crate::toolchain::language::{Joined, syntax_of};
-use crate::toolchain::llvm::device_c::listing::inline_lines;
 use crate::toolchain::{ConfigFault, Job, Output, Run, ToolOptions, Want, disassembler};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -277,11 +276,6 @@ impl<'a> Program<'a> {
         let object = self.object()?;
         let codes = (self.readings.iter()).map(|reading| reading.code(&object, self.fragment));
         Ok(look(&Vec::from_iter(codes)))
-    }
-
-    /// Whether a compiler has copied any assembly from the source.
-    pub(crate) fn has_inline_assembly(&self) -> bool {
-        inline_lines(&self.output.text).any(|(_, is_inline)| is_inline)
     }
 
     pub(crate) fn verify(&self, allowed: &[&str]) -> Result<Verification> {

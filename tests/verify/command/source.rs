@@ -97,6 +97,19 @@ fn instructions_written_as_numbers_and_halves_of_registers_are_read() {
 }
 
 #[test]
+fn the_register_counts_that_a_listing_sets_last_are_kept() {
+    let sandbox = Sandbox::sharing();
+    let text = super::kernel("k", "v_mov_b32 v40, 0", "");
+    let text = text.replace("vgpr 8", "vgpr max(8, amdgpu.max_num_vgpr)");
+    sandbox.write("k.s", text + ".include \"counts.inc\"\n");
+    for (count, status) in [(41, 0), (16, 1)] {
+        sandbox.write("counts.inc", format!(".set amdgpu.max_num_vgpr, {count}\n"));
+        let ran = sandbox.run("verify k.s -t gfx900 --toolchain rustc");
+        ran.exits(status);
+    }
+}
+
+#[test]
 fn what_was_not_judged_is_never_clean() {
     let sandbox = Sandbox::sharing();
     let verify = |arguments: &str| {

@@ -17,6 +17,11 @@ use crate::toolchain::{Blame, ConfigFault, Edit, Job, Output, Reads, Run, Want, 
 pub(super) trait Assembler {
     /// One run, on the text as it is.
     fn assemble(&self, job: &Job, input: &str, keeps_object: bool) -> Assembled;
+
+    /// What it has to be given in place of a text, the input or an included one.
+    fn adapted(&self, _text: &str) -> Option<String> {
+        None
+    }
 }
 
 /// What came of one run of an assembler.
@@ -74,7 +79,10 @@ pub(super) fn run_edited(
     edit: Option<&Edit>,
 ) -> Run {
     let keeps_object = job.want == Want::Object || job.reviews || edit.is_some();
-    let edit = edit.unwrap_or(&|_, _| None);
+    let edit: &Edit = &|file, text| {
+        let edited = edit.and_then(|edit| edit(file, text));
+        (assembler.adapted(edited.as_deref().unwrap_or(text))).or(edited)
+    };
     let assemble = |text: &str| assembler.assemble(job, text, keeps_object);
     let (assembled, reads) = match includes::assemble(job, input, edit, &assemble) {
         Ok(done) => done,

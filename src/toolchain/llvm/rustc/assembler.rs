@@ -11,6 +11,13 @@ use crate::toolchain::{Job, Want};
 const VERSION: &str = "asmcaps_version";
 
 impl Assembler for Library {
+    /// The back end sets these symbols to 0 for the empty module, which would overrule a compiler's
+    /// listing and leave its kernels too few registers. The new name keeps every column.
+    fn adapted(&self, text: &str) -> Option<String> {
+        const COUNTS: &str = "amdgpu.max_num_";
+        (text.contains(COUNTS)).then(|| text.replace(COUNTS, "amdgpu.max.num_"))
+    }
+
     fn assemble(&self, job: &Job, input: &str, keeps_object: bool) -> Assembled {
         let once = |input, keeps_object| {
             let assembled = self.assemble_once(job, input, keeps_object);
