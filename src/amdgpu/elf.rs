@@ -51,6 +51,7 @@ pub(crate) struct Section<'a> {
     /// For relocations, the section that they apply to.
     pub info: usize,
     pub kind: usize,
+    pub alignment: usize,
     header: usize,
     pub flags: usize,
     link: usize,
@@ -150,6 +151,7 @@ impl<'a> Elf<'a> {
                 info: field(header, 44, 4),
                 header: table + index * SECTION_HEADER_BYTES,
                 kind: field(header, 4, 4),
+                alignment: field(header, 48, 8),
                 flags: field(header, 8, 8),
                 link: field(header, 40, 4),
             })

@@ -160,6 +160,9 @@ fn agprs_start_at_the_offset() {
     shared(20, 9)
         .finds(&["vgpr-count: v20", "vgpr-count: a9"])
         .is_mended();
+    kernel("gfx942", "v_mov_b32 v15, 0")
+        .with("next_free_vgpr 16")
+        .finds(&[]);
     kernel("gfx908", &both(7, 7)).finds(&[]);
     kernel("gfx908", &both(7, 8))
         .finds(&["vgpr-count: a8"])
@@ -399,6 +402,8 @@ fn the_chip_has_limits() {
     empty("gfx942", "private_segment_fixed_size 131057").finds(&["chip-limit: allows 131056"]);
     let second = "s_endpgm; other: s_endpgm; .rodata; .p2align 6; .amdhsa_kernel other
         .amdhsa_next_free_vgpr 1; .amdhsa_next_free_sgpr 1; .end_amdhsa_kernel; .text";
+    let elsewhere = second.replace("other:", ".section .text.other,\"ax\"; other:");
+    kernel("gfx900", &elsewhere).finds(&["alignment: .p2align 8"]);
     kernel("gfx900", second).finds(&["alignment: .p2align 8"]);
 }
 

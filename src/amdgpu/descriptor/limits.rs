@@ -5,9 +5,6 @@ use super::registers::NEXT_FREE_VGPR;
 use super::{ALIGNMENT, CHIP_LIMIT, Found, Subject};
 use crate::amdgpu::object::Trait;
 
-const CODE_ALIGNMENT: u64 = 256;
-const DESCRIPTOR_ALIGNMENT: u64 = 64;
-
 pub(super) fn most_user_sgprs(subject: &Subject) -> u32 {
     if subject.has(Trait::WideRegisters) {
         32
@@ -59,20 +56,12 @@ pub(super) fn check(subject: &Subject, found: &mut Found) {
             found.add(CHIP_LIMIT, message).because_of(key);
         }
     }
-    for (what, address, alignment) in [
-        ("code", subject.kernel.entry.unwrap_or(0), CODE_ALIGNMENT),
-        (
-            "descriptor",
-            subject.kernel.descriptor_address,
-            DESCRIPTOR_ALIGNMENT,
-        ),
-    ] {
-        if !address.is_multiple_of(alignment) {
-            let power = alignment.ilog2();
-            let message = format!(
-                "the kernel's {what} must start at a multiple of {alignment} bytes: put `.p2align {power}` before it"
-            );
-            found.add(ALIGNMENT, message);
-        }
+    let parts = [("code", 8), ("descriptor", 6)].into_iter();
+    for ((what, power), _) in parts.zip(subject.kernel.is_aligned).filter(|it| !it.1) {
+        let bytes = 1 << power;
+        let message = format!(
+            "the kernel's {what} must start at a multiple of {bytes} bytes: put `.p2align {power}` before it"
+        );
+        found.add(ALIGNMENT, message);
     }
 }

@@ -73,12 +73,14 @@ fn check_vectors(subject: &Subject, usage: &Usage, found: &mut Found) {
         key: ".amdhsa_accum_offset",
         value: offset,
     });
+    // Kernels that AMD ships name VGPRs past the offset, where they use no AGPR.
+    let collides = is_moved && usage.agprs.amount() > 0;
     if let Some(line) = usage.vgprs.above(given + descriptor.shared_vgprs) {
         let message = format!("v{last_vgpr} is used, but the descriptor asks for {given} VGPRs");
         (found.add(VGPR_COUNT, message).at(line))
             .mended_by(NEXT_FREE_VGPR, needed)
             .also = moved;
-    } else if let Some(line) = usage.vgprs.above(descriptor.vgprs).filter(|_| is_moved) {
+    } else if let Some(line) = usage.vgprs.above(descriptor.vgprs).filter(|_| collides) {
         let start = descriptor.vgprs;
         let message =
             format!("v{last_vgpr} is used, but the descriptor starts the AGPRs at {start}");

@@ -9,8 +9,9 @@ const ADDRESS_LIMIT: u64 = 1 << 48;
 
 /// A section as it would be loaded.
 pub(crate) struct Section<'a> {
-    pub name: &'a str,
     pub address: u64,
+    /// What a linker will align it to. Once it is linked, its address is final.
+    alignment: Option<u64>,
     /// With relocations applied, as far as their symbols are defined.
     pub bytes: Cow<'a, [u8]>,
     /// The addresses, in order, of the words that only a linker or loader can fill in.
@@ -18,6 +19,11 @@ pub(crate) struct Section<'a> {
 }
 
 impl Section<'_> {
+    /// Whether an address in it is sure to be a multiple of `bytes` when it is loaded.
+    pub(super) fn aligns(&self, address: u64, bytes: u64) -> bool {
+        address.is_multiple_of(bytes) && self.alignment.is_none_or(|own| own >= bytes)
+    }
+
     pub(crate) fn addresses(&self) -> std::ops::Range<u64> {
         self.address..self.address + self.bytes.len() as u64
     }
@@ -91,8 +97,8 @@ impl<'a> Image<'a> {
     pub(super) fn section(&self, index: usize) -> Result<Section<'a>, String> {
         let own = &self.elf.sections[index];
         let mut section = Section {
-            name: own.name,
             address: self.bases[index],
+            alignment: (!self.is_linked).then_some(own.alignment.max(1) as u64),
             bytes: own.contents.into(),
             unresolved: Vec::new(),
         };

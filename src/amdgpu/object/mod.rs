@@ -23,6 +23,8 @@ use image::Image;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
+const CODE_ALIGNMENT: u64 = 256;
+const DESCRIPTOR_ALIGNMENT: u64 = 64;
 const STT_FUNC: usize = 2;
 const STT_FILE: usize = 4;
 const STT_AMDGPU_HSA_KERNEL: usize = 10;
@@ -66,6 +68,8 @@ pub(crate) struct Kernel<'a> {
     /// The address of its first instruction, or `None` if the descriptor points at no code.
     pub entry: Option<u64>,
     pub descriptor_address: u64,
+    /// Whether the code is sure to be loaded at a multiple of 256, and the descriptor at one of 64.
+    pub is_aligned: [bool; 2],
     pub descriptor: Descriptor,
     pub metadata: Option<Metadata<'a>>,
 }
@@ -104,12 +108,6 @@ impl<'a> Object<'a> {
     pub(crate) fn code_at(&self, address: u64) -> Option<&Section<'a>> {
         let index = (self.code).partition_point(|section| section.addresses().end <= address);
         (self.code.get(index)).filter(|section| section.address <= address)
-    }
-
-    /// Any section by its name, such as `.debug_line`, with its relocations applied.
-    pub(crate) fn section(&self, name: &str) -> Result<Option<Section<'a>>, String> {
-        let index = (self.image.elf.sections.iter()).position(|section| section.name == name);
-        index.map(|index| self.image.section(index)).transpose()
     }
 
     /// The object's target, in the wave size and CU mode of one of its kernels if the chip has them.
@@ -162,10 +160,16 @@ impl<'a> Object<'a> {
             let field = address + descriptor::ENTRY_FIELD as u64;
             let is_known = section.unresolved.binary_search(&field).is_err();
             let entry = (is_known && self.code_at(entry).is_some()).then_some(entry);
+            let is_code_aligned = (entry.and_then(|entry| self.code_at(entry)).zip(entry))
+                .is_none_or(|(code, entry)| code.aligns(entry, CODE_ALIGNMENT));
             self.kernels.push(Kernel {
                 name,
                 entry,
                 descriptor_address: address,
+                is_aligned: [
+                    is_code_aligned,
+                    section.aligns(address, DESCRIPTOR_ALIGNMENT),
+                ],
                 descriptor: Descriptor::decode(record, chip),
                 metadata: None,
             });
