@@ -100,7 +100,7 @@ impl Kernel {
     }
 
     #[track_caller]
-    fn is_mended(self) {
+    fn mends(self) {
         let mended = self.run(|verifier, config| verifier.mend(&self.input(), &[config]));
         let left = of_descriptors(&mended.unwrap().verifications[0]);
         assert_eq!(left, [""; 0], "{} `{}`", self.target, self.body);
@@ -131,14 +131,14 @@ fn vector_registers_are_counted_in_each_generations_blocks() {
         naming(last).finds(&[]);
         naming(last + 1)
             .finds(&[&format!("vgpr-count: asks for {} VGPRs", last + 1)])
-            .is_mended();
+            .mends();
     }
     kernel("gfx942", "v_mov_b32 v40, 0")
         .finds(&["vgpr-count: v40 is used"])
-        .is_mended();
+        .mends();
     kernel("gfx1250", "s_set_vgpr_msb 0x40; v_mov_b32 v1, 0")
         .finds(&["vgpr-count: v257"])
-        .is_mended();
+        .mends();
     kernel("gfx1030:wave=64", "v_mov_b32 v15, 0")
         .with("shared_vgpr_count 1")
         .finds(&[]);
@@ -153,25 +153,25 @@ fn agprs_start_at_the_offset() {
     shared(7, 7).finds(&[]);
     shared(7, 8)
         .finds(&["vgpr-count: asks for 8 AGPRs"])
-        .is_mended();
+        .mends();
     shared(8, 7)
         .finds(&["accum-offset: starts the AGPRs at 8"])
-        .is_mended();
+        .mends();
     shared(20, 9)
         .finds(&["vgpr-count: v20", "vgpr-count: a9"])
-        .is_mended();
+        .mends();
     kernel("gfx942", "v_mov_b32 v15, 0")
         .with("next_free_vgpr 16")
         .finds(&[]);
     kernel("gfx908", &both(7, 7)).finds(&[]);
     kernel("gfx908", &both(7, 8))
         .finds(&["vgpr-count: a8"])
-        .is_mended();
+        .mends();
 
     let shift = "v_mov_b32 v7, 1; v_lshlrev_b64 v[4:5], v7, 1";
     kernel("gfx90a", shift)
         .finds(&["last-vgpr-shift: v7"])
-        .is_mended();
+        .mends();
     kernel("gfx942", shift).finds(&[]);
 }
 
@@ -184,18 +184,18 @@ fn vcc_and_its_kin_take_the_last_sgprs() {
     bare("gfx803", "s_mov_b32 s15, 0").finds(&[]);
     bare("gfx803", "s_mov_b32 s16, 0")
         .finds(&["sgpr-count: s16"])
-        .is_mended();
+        .mends();
     bare("gfx803", "s_mov_b32 s13, 0; v_cmp_eq_u32 vcc, 0, v0").finds(&[]);
     bare("gfx803", "s_mov_b32 s14, 0; v_cmp_eq_u32 vcc, 0, v0").finds(&["sgpr-count: VCC takes"]);
     bare("gfx803", "s_mov_b32 s10, 0; s_mov_b64 flat_scratch, 0")
         .finds(&["sgpr-count: the last 6"]);
     bare("gfx900:xnack+", "s_mov_b32 s12, 0")
         .finds(&["sgpr-count: the last 4"])
-        .is_mended();
+        .mends();
     kernel("gfx942", "s_mov_b32 s17, 0").finds(&[]);
     kernel("gfx942", "s_mov_b32 s18, 0")
         .finds(&["sgpr-count: the last 6"])
-        .is_mended();
+        .mends();
     kernel("gfx1030", "s_mov_b32 s105, 0").finds(&[]);
 }
 
@@ -264,7 +264,7 @@ fn scratch_has_to_be_enabled_and_large_enough() {
     at(8)
         .with("private_segment_fixed_size 16")
         .finds(&["scratch-size: does not enable"])
-        .is_mended();
+        .mends();
     at(0)
         .with("enable_private_segment 1")
         .finds(&["scratch-size: asks for none"]);
@@ -307,14 +307,14 @@ fn the_group_id_is_only_where_the_chip_puts_it() {
         .finds(&[])
         .with("system_sgpr_workgroup_id_x 0")
         .finds(&["unset-input: id in x"])
-        .is_mended();
+        .mends();
     from("gfx1201", "ttmp7")
         .finds(&["unset-input: id in y or z"])
         .with("system_sgpr_workgroup_id_y 1")
         .finds(&[]);
     let z = kernel("gfx1201", "s_lshr_b32 s4, ttmp7, 16; s_cmp_eq_u32 s4, 0")
         .with("system_sgpr_workgroup_id_y 1");
-    z.finds(&["unset-input: id in z"]).is_mended();
+    z.finds(&["unset-input: id in z"]).mends();
 
     let dual = "v_dual_mov_b32 v4, 0 :: v_dual_mov_b32 v3, s2; global_store_b32 v4, v3, s[0:1]";
     kernel("gfx1201", dual).finds(&["unset-input: s2 is read"]);
@@ -336,9 +336,7 @@ fn the_item_ids_are_packed_or_apart_as_the_chip_has_them() {
     apart("gfx942")
         .with(y)
         .finds(&["unset-input: packs the work-item's ids"]);
-    packed("gfx942")
-        .finds(&["unset-input: id in y"])
-        .is_mended();
+    packed("gfx942").finds(&["unset-input: id in y"]).mends();
     packed("gfx908")
         .with(y)
         .finds(&["unset-input: passes it in v1"]);
@@ -415,11 +413,11 @@ fn metadata_has_to_agree_where_there_is_any() {
     with("")
         .with("group_segment_fixed_size 64")
         .finds(&["metadata: says 0 bytes of LDS"])
-        .is_mended();
+        .mends();
     with("")
         .with("kernarg_size 16")
         .finds(&["metadata: says 8 bytes of arguments"])
-        .is_mended();
+        .mends();
     with("wavefront_size: 32").finds(&["metadata: says 32 lanes"]);
     for (keys, words) in [
         ("group_segment_fixed_size: 64", "asks for 0"),
@@ -432,8 +430,6 @@ fn metadata_has_to_agree_where_there_is_any() {
             "ends at 12",
         ),
     ] {
-        with(keys)
-            .finds(&[&format!("metadata: {words}")])
-            .is_mended();
+        with(keys).finds(&[&format!("metadata: {words}")]).mends();
     }
 }
