@@ -78,7 +78,12 @@ impl Use {
             self.id,
             arguments(operands)
         );
-        Template::from_text("use", Lang::Amdgcn, text)
+        let template = Template::from_text("use", Lang::Amdgcn, text);
+        // Nothing may run into it.
+        match self.id == "op.code_end" {
+            true => template.allow("unfollowed"),
+            false => template,
+        }
     }
 
     fn invocation(&self) -> String {
