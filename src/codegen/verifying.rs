@@ -57,6 +57,10 @@ pub(super) struct Candidate<'a> {
 impl Candidate<'_> {
     pub(super) fn verify(&self, allowed: &[String]) -> Result<Verified> {
         let allowed = Vec::from_iter(allowed.iter().map(String::as_str));
+        // LLVM cannot even disassemble for some of these.
+        if let Err(why) = analysis::chip::Chip::of(self.session.config) {
+            return self.unfollowed(&[Lost::of(None, &why)], &[], &allowed);
+        }
         let source = Source::of(self.probe)?;
         let fragment = match self.renderer.pads_all() {
             true => EntryKind::Fragment,
@@ -80,15 +84,7 @@ impl Candidate<'_> {
             }
         }
         if !lost.is_empty() {
-            if !allowed.contains(&UNFOLLOWED) {
-                return Err(self.unfollowed(&lost));
-            } else if self.renderer.pad_all() {
-                return Ok(Verified::Again);
-            }
-            // Such code may jump by a count of bytes, which an insertion would make wrong.
-            return self
-                .ensure_none(&findings, &[])
-                .map(|()| Verified::Unfollowed);
+            return self.unfollowed(&lost, &findings, &allowed);
         }
         // Mending could raise a count in a descriptor, but that is the author's to change.
         let unmendable = findings.iter().filter(|finding| finding.insert.is_empty());
@@ -183,18 +179,32 @@ impl Candidate<'_> {
         }
     }
 
-    fn unfollowed(&self, lost: &[Lost]) -> Error {
+    fn unfollowed(
+        &self,
+        lost: &[Lost],
+        findings: &[Finding],
+        allowed: &[&str],
+    ) -> Result<Verified> {
+        if allowed.contains(&UNFOLLOWED) {
+            // Such code may jump by a count of bytes, which an insertion would make wrong.
+            return match self.renderer.pad_all() {
+                true => Ok(Verified::Again),
+                false => self
+                    .ensure_none(findings, &[])
+                    .map(|()| Verified::Unfollowed),
+            };
+        }
         let describe = |lost: &Lost| {
             let position = lost.place.as_ref().and_then(|it| it.position.as_ref());
             let place = self.place(position, &[]);
             format!("\n  {place}: {}{}", lost.message, quoted(&lost.place))
         };
-        Error::NoVerdict(format!(
+        Err(Error::NoVerdict(format!(
             "cannot verify what {} gives for {}:{}\n`--allow {UNFOLLOWED}` writes it with operations padded for the worst case, and no waits placed",
             self.probe.id(),
             self.session.config,
             String::from_iter(lost.iter().take(MAX_QUOTED).map(describe))
-        ))
+        )))
     }
 
     fn ensure_none(&self, findings: &[Finding], changes: &[Change]) -> Result<()> {

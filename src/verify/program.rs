@@ -62,7 +62,7 @@ impl Source {
     }
 
     pub(super) fn is_assembly(&self) -> bool {
-        matches!(self.lang(), Lang::Amdgcn | Lang::AmdgcnCpp)
+        self.lang().is_amd_assembly()
     }
 
     pub(super) fn document(&self, file: &Path) -> Option<Arc<Document>> {

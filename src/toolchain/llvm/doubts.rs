@@ -25,7 +25,7 @@ impl Doubts {
     }
 
     fn is_compiled(&self) -> bool {
-        !matches!(self.lang, Lang::Amdgcn | Lang::AmdgcnCpp)
+        !self.lang.is_amd_assembly()
     }
 
     /// Those that a source raises, or `None` if only the tool's review of it can tell.

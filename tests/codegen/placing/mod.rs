@@ -165,6 +165,17 @@ fn code_that_cannot_be_followed_is_written_only_if_that_is_allowed() {
 }
 
 #[test]
+fn no_code_can_be_followed_on_a_chip_whose_rules_are_not_known() {
+    let template = "{{ op.fmac_f32('v0', 'v1', 'v2') }}";
+    generate(template, "-t gfx705")
+        .exits(2)
+        .says("of gfx705 are not known");
+    generate(template, "-t gfx705 --allow unfollowed")
+        .exits(0)
+        .says("v_fma_f32");
+}
+
+#[test]
 #[ignore = "needs clang-22 and llc-22"]
 fn inline_assembly_is_verified() {
     let sandbox = Sandbox::sharing();
