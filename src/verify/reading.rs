@@ -2,9 +2,9 @@
 
 use super::report::{Finding, Lost, Place, Setting, Verification};
 use crate::amdgpu::analysis::program::Program;
-use crate::amdgpu::analysis::{Analysis, Code, Entry, EntryKind, Fault, Line};
+use crate::amdgpu::analysis::{Analysis, Code, Entry, EntryKind, Fault, INDEXED, Line};
 use crate::amdgpu::descriptor;
-use crate::amdgpu::object::{Object, Section, SymbolKind};
+use crate::amdgpu::object::{Kernel, Object, Section, SymbolKind};
 use crate::engine::Session;
 use crate::error::{Error, Result};
 use crate::target::{Config, Targets};
@@ -218,6 +218,8 @@ pub(super) fn analyse(
         kernels: object.kernels.len(),
         ..Verification::default()
     };
+    let is_compiled = !object.kernels.is_empty() && object.kernels.iter().all(Kernel::is_compiled);
+    let allowed = &[allowed, is_compiled.then_some(INDEXED.name).as_slice()].concat();
     let astray = object.kernels.iter().filter(|it| it.entry.is_none());
     let astray = astray.map(|it| Lost::of(Some(it.name), "the descriptor points at no code"));
     let missing = object.missing_descriptors.iter().map(|name| {

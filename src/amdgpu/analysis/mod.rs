@@ -22,7 +22,7 @@ mod search;
 mod waits;
 
 pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Lost, Rule};
-pub(crate) use waits::UNFINISHED;
+pub(crate) use waits::{INDEXED, UNFINISHED};
 
 use indexmap::IndexMap;
 use program::Program;

@@ -58,7 +58,7 @@ pub(super) fn at_start(subject: &Subject) -> Registers {
 
 pub(super) fn check(subject: &Subject, usage: &Usage, found: &mut Found) {
     let mut misuses = usage.misuses.clone();
-    misuses.retain(|misuse| misuse.has_effect || !subject.is_compiled());
+    misuses.retain(|misuse| misuse.has_effect || !subject.kernel.is_compiled());
     misuses.sort_unstable();
     let mut seen = BTreeSet::new();
     for misuse in misuses.iter().filter(|misuse| seen.insert(misuse.missing)) {

@@ -106,7 +106,8 @@ fn check_lds(subject: &Subject, reach: &Reach, found: &mut Found) {
     let (given, limit) = (subject.descriptor.lds_bytes, subject.fact("lds_bytes"));
     let mut arguments = subject.kernel.metadata.iter().flat_map(|it| &it.arguments);
     // A compiler counts all LDS but what the launch adds, and need not say that it expects any.
-    let launch_adds = subject.is_compiled() || arguments.any(|it| it.kind.contains("dynamic"));
+    let launch_adds =
+        subject.kernel.is_compiled() || arguments.any(|it| it.kind.contains("dynamic"));
     if let Some(limit) = limit
         && let Some(line) = reach.sure_lds.above(limit)
     {

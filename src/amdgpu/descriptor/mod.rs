@@ -11,7 +11,7 @@ mod wave;
 
 use super::analysis::program::Program;
 use super::analysis::{EntryKind, Fault, Rule};
-use super::object::{Descriptor, Kernel, Metadata, Object, Trait, Traits};
+use super::object::{Descriptor, Kernel, Object, Trait, Traits};
 use std::collections::HashMap;
 use usage::Usage;
 
@@ -169,12 +169,6 @@ impl Subject<'_> {
     fn fact(&self, name: &str) -> Option<u32> {
         let fact = self.program.code.config.target().facts.get(name)?;
         u32::try_from(fact.as_int()?).ok()
-    }
-
-    /// Whether a compiler worked out the descriptor. Only compilers have spills to count.
-    fn is_compiled(&self) -> bool {
-        let counts_spills = |it: &Metadata| it.vgpr_spills.is_some() && it.sgpr_spills.is_some();
-        self.kernel.metadata.as_ref().is_some_and(counts_spills)
     }
 }
 

@@ -74,6 +74,14 @@ pub(crate) struct Kernel<'a> {
     pub metadata: Option<Metadata<'a>>,
 }
 
+impl Kernel<'_> {
+    /// Whether a compiler wrote it. Only compilers have spills to count.
+    pub(crate) fn is_compiled(&self) -> bool {
+        let counts_spills = |it: &Metadata| it.vgpr_spills.is_some() && it.sgpr_spills.is_some();
+        self.metadata.as_ref().is_some_and(counts_spills)
+    }
+}
+
 impl<'a> Object<'a> {
     pub(crate) fn read(bytes: &'a [u8]) -> Result<Self, String> {
         let header = Header::read(bytes)?;

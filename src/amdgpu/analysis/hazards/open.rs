@@ -195,7 +195,8 @@ impl<'a> Hazards<'a> {
         {
             return false;
         }
-        open.is_armed |= hazard.via.hold(op.classes);
+        open.is_armed |=
+            hazard.via.hold(op.classes) && (!hazard.via_overwrites || op.touches(WRITE, open.regs));
         if hazard.states.is_some() {
             open.left[0] = open.left[0].saturating_sub(op.wait_states(self.chip));
         } else if hazard.vector_slots.is_some() {
@@ -216,7 +217,8 @@ impl<'a> Hazards<'a> {
             let new = |regs| Open {
                 hazard: at,
                 regs,
-                is_armed: hazard.via.is_empty() || hazard.via.hold(op.classes),
+                is_armed: hazard.via.is_empty()
+                    || hazard.via.hold(op.classes) && !hazard.via_overwrites,
                 opcode: if hazard.when == Some(When::OtherOpcode) {
                     op.opcode
                 } else {

@@ -64,6 +64,9 @@ pub(super) struct Hazard {
     /// One of these must come between them for there to be a hazard. The producer itself counts.
     #[serde(default)]
     pub via: Kinds,
+    /// That one must be a later instruction that writes the producer's register.
+    #[serde(default)]
+    pub via_overwrites: bool,
     /// The distance in wait states: one for an instruction, and N + 1 for `s_nop N`.
     pub states: Option<Distance>,
     /// The distance in vector instructions.

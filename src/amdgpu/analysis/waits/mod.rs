@@ -57,12 +57,18 @@ const RETURN: Rule = rule(
     "A function returns before its loads have finished",
 );
 
+/// A compiler knows how far its arrays reach, so this is set aside for its code.
+pub(crate) const INDEXED: Rule = rule(
+    "indexed-wait",
+    "A register is chosen at run time while a load may still write one that it could be",
+);
+
 /// Only for [`EntryKind::Operation`], and so not among [`RULES`].
 pub(crate) const UNFINISHED: Rule = rule("unfinished", "An access outlasts its operation");
 
 /// Of several at one line, the first names the fault.
-pub(super) const RULES: [Rule; 9] = [
-    LOAD, TO_LDS, BARRIER, OVERWRITE, LDS_ORDER, RETURN, INVALIDATE, IDLE, SOURCE,
+pub(super) const RULES: [Rule; 10] = [
+    LOAD, INDEXED, TO_LDS, BARRIER, OVERWRITE, LDS_ORDER, RETURN, INVALIDATE, IDLE, SOURCE,
 ];
 
 /// What one line must wait for, and the chief reason.
@@ -197,7 +203,13 @@ impl Pass<'_> {
             }
         }
         if !state.pending.is_empty() {
-            let reason = |pending: &Pending| self.reason(pending, op, exit);
+            let is_indexed = op.is(Class::INDEXED) && !op.is(Class::SETS_INDEXING)
+                || state.is_indexing && op.is(Class::VALU);
+            let reason = |pending: &Pending| {
+                let within_reach = || is_indexed && is_above(pending, op);
+                (self.reason(pending, op, exit))
+                    .or_else(|| within_reach().then_some((INDEXED, pending.regs)))
+            };
             found.needs.extend(self.need(state, line, reason));
         }
         if op.is(Class::LDS_READ | Class::FROM_LDS | Class::GENERIC_ADDRESS) && !op.is(Class::GDS) {
@@ -327,6 +339,22 @@ impl Pass<'_> {
         };
         Some((rule, regs))
     }
+}
+
+/// Whether a load writes registers above one that an instruction indexes from.
+fn is_above(load: &Pending, op: &Op) -> bool {
+    let file = if op.is(Class::VALU) {
+        Regs::VGPRS
+    } else {
+        Regs::SGPRS
+    };
+    let bases = op
+        .regs(READ | WRITE)
+        .filter_map(|regs| regs.numbers_in(file).next());
+    !load.queue.holds_sources()
+        && bases
+            .min()
+            .is_some_and(|base| base < load.regs.numbers_in(file).end)
 }
 
 /// By LLVM's calling convention a function waits for these when it starts and before it returns.

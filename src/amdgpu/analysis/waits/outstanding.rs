@@ -66,6 +66,8 @@ pub(super) struct Outstanding {
     pub landed: Vec<usize>,
     /// Whether anything may have been put in LDS.
     pub has_filled_lds: bool,
+    /// Whether `s_set_gpr_idx_on` may be in force.
+    pub is_indexing: bool,
     may_skip: bool,
 }
 
@@ -73,8 +75,9 @@ impl State for Outstanding {
     fn join(&mut self, other: &Self) -> bool {
         let mut has_grown =
             other.used & !self.used != 0 || other.has_filled_lds && !self.has_filled_lds;
-        has_grown |= other.may_skip && !self.may_skip;
+        has_grown |= other.may_skip && !self.may_skip || other.is_indexing && !self.is_indexing;
         self.may_skip |= other.may_skip;
+        self.is_indexing |= other.is_indexing;
         self.used |= other.used;
         self.has_filled_lds |= other.has_filled_lds;
         for pending in &other.pending {
@@ -187,6 +190,9 @@ impl Outstanding {
     }
 
     pub(super) fn issue(&mut self, op: &Op, line: usize, chip: &Chip) {
+        if op.is(Class::SETS_INDEXING) {
+            self.is_indexing = op.is(Class::INDEXED);
+        }
         if op.is(Class::SETS_SKIP) {
             self.may_skip = op.is(Class::MAY_SKIP);
             for pending in std::mem::take(&mut self.pending) {
