@@ -8,12 +8,14 @@ use asmcaps::query::Answer;
 /// Give one answer, for scripts: a probe id, a mnemonic, or an expression over them
 ///
 /// An expression has and, or, not and comparisons over probes, limits, flags and target facts.
+/// native(ID) holds where a probe is supported and not emulated.
 /// It prints yes, no or the value, and exits 0 if it holds on every target.
 #[derive(clap::Args)]
 #[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps query dpp.row_share --target gfx1030
   asmcaps query waitcnt.lgkmcnt_max --target mi300x
+  asmcaps query 'native(ptx.mma.m16n8k64.s4)' --target h100
   asmcaps query 'op.dot4_i32_i8 and lds_bytes >= 65536' --target 'gfx9*' --qualifying")]
 pub struct Query {
     expression: String,
@@ -66,6 +68,10 @@ impl Query {
                     "on {}, `{alias}` is an alias of `{real}`",
                     answer.config
                 ));
+            }
+            for (id, code) in &answer.emulated {
+                let config = &answer.config;
+                output::note(format!("on {config}, `{id}` is emulated with {code}"));
             }
         }
         if let [

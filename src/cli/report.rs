@@ -16,6 +16,9 @@ pub struct Report {
     /// Also find the lowest PTX version that each supported PTX probe needs
     #[arg(long, conflicts_with = "matrix")]
     lowest_ptx: bool,
+    /// Do not find out which cells are native and which emulated, which saves time on NVIDIA targets
+    #[arg(long, conflicts_with = "matrix")]
+    no_lowerings: bool,
     #[command(flatten)]
     output: OutputOptions,
     #[command(flatten)]
@@ -38,6 +41,7 @@ impl Report {
         let OracleOptions { targets, tools, .. } = &self.oracle;
         let prober = tools.prober(targets.database()?)?;
         let prober = prober.encodings(self.encodings).lowest_ptx(self.lowest_ptx);
+        let prober = prober.lowerings(!self.no_lowerings);
         let catalogue = self.oracle.probes.catalogue()?;
         let list = targets.list().unwrap_or("current".into());
         let configs = prober.configs(&list, &targets.flags(Sweep::Waves)?)?;

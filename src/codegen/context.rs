@@ -151,9 +151,23 @@ impl Context {
         })
     }
 
+    /// Whether a lowering could decide between an operation's variants.
+    pub(super) fn has_choice(&self, probe: &Probe) -> bool {
+        let count = || -> Result<usize> {
+            let row = self.row_with(&[probe.id()])?;
+            Ok(operation::candidates(probe, row.answer(probe.id())?, None, &self.config)?.len())
+        };
+        probe.lang.has_lowering()
+            && !self.template.forced.contains_key(probe.id())
+            && count().is_ok_and(|count| count > 1)
+    }
+
     fn candidates<'a>(&self, probe: &'a Probe) -> Result<Vec<&'a Variant>> {
-        let row = self.row_with(&[probe.id()])?;
         let forced = self.template.forced.get(probe.id());
+        let row = match self.has_choice(probe) {
+            true => self.row_with_lowerings(&[probe.id()])?,
+            false => self.row_with(&[probe.id()])?,
+        };
         operation::candidates(probe, row.answer(probe.id())?, forced, &self.config)
     }
 

@@ -48,7 +48,7 @@ impl Oracle {
     /// # Ok::<(), asmcaps::Error>(())
     /// ```
     pub fn facts(&self, form: FactsForm, configs: &[Config]) -> Result<String> {
-        let matrix = self.matrix(configs)?;
+        let matrix = self.lowering_if(true).matrix(configs)?;
         let facts = Facts::new(self, &matrix, configs)?;
         match form {
             FactsForm::C => {
@@ -91,6 +91,7 @@ enum Kind {
     Flag,
     Target,
     Has,
+    Native,
     Limit,
     Variant,
 }
@@ -186,6 +187,7 @@ impl Entry {
             Kind::Flag => "FLAG",
             Kind::Target => "TARGET",
             Kind::Has => "HAS",
+            Kind::Native => "NATIVE",
             Kind::Limit => "LIMIT",
             Kind::Variant => "VARIANT",
         };
@@ -219,6 +221,7 @@ impl Entry {
             },
             _ if !row.results.contains_key(key.as_str()) => lacks("answer for"),
             Kind::Has => row.supports(key).map_or_else(unknown, Value::Bool),
+            Kind::Native => row.is_native(key).map_or_else(unknown, Value::Bool),
             Kind::Limit => row
                 .limit(key)
                 .map_or_else(unknown, |limit| limit.map_or(Value::Nothing, Value::Number)),
@@ -248,10 +251,12 @@ fn entries(oracle: &Oracle, matrix: &Matrix, configs: &[(&Row, &Config)]) -> Vec
     for id in ids {
         let cells = || rows().filter_map(|row| row.results.get(id));
         entries.push(Entry::new(Kind::Has, id));
-        let limit = oracle
-            .catalogue
-            .find(id)
-            .and_then(|probe| probe.definition.limit);
+        let probe = oracle.catalogue.find(id);
+        let recorded = matrix.probes.get(id).map(|probe| probe.lang);
+        if (probe.as_ref().map(|probe| probe.lang).or(recorded)).is_some_and(Lang::has_lowering) {
+            entries.push(Entry::new(Kind::Native, id));
+        }
+        let limit = probe.and_then(|probe| probe.definition.limit);
         if limit.is_some() || cells().any(|cell| cell.value.is_some()) {
             entries.push(Entry::new(Kind::Limit, id));
         }

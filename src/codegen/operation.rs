@@ -54,7 +54,7 @@ fn lacks(operands: &Variables, name: &str) -> bool {
 }
 
 /// The variants to try, best first. After the winner come only those with the same facts, since
-/// the template may have built on these.
+/// the template may have built on these. If the winner is emulated, native ones come before it.
 pub(super) fn candidates<'a>(
     probe: &'a Probe,
     cell: &Cell,
@@ -80,6 +80,8 @@ pub(super) fn candidates<'a>(
     })?;
     let Some(name) = forced else {
         supported.retain(|variant| variant.facts == best.facts);
+        let is_native = |name: &_| cell.native_fallbacks.contains(name);
+        supported.sort_by_key(|variant| !variant.name.as_ref().is_some_and(is_native));
         return Ok(supported);
     };
     let labels = || probe.variants().iter().map(Variant::label);

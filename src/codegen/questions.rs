@@ -3,11 +3,12 @@
 use super::context::Context;
 use crate::error::{Error, Result};
 use crate::expr::Resolved;
-use crate::matrix::Row;
+use crate::matrix::{Cell, Row, Status};
 use crate::query::{Answer, evaluate};
 use crate::target::Fact;
 use minijinja::Value;
 use std::collections::BTreeSet;
+use std::sync::MutexGuard;
 
 impl Context {
     /// Asks in one batch about every probe that a source seems to name. What this misses, or fails
@@ -25,25 +26,48 @@ impl Context {
                     source.contains(&format!("{word}\""))
                         || source.contains(&format!("\"{word}"))
                         || source.contains(&format!("'{word}"))
+                        || source.contains(&format!("native({word}"))
                 }),
             });
         let probes: Vec<_> = named
             .filter(|probe| probe.applies_to(self.config.target().family))
             .collect();
         drop(self.row_with(&probes.iter().map(|probe| probe.id()).collect::<Vec<_>>()));
+        let asks_native = source.contains("native(");
+        let lowered = probes.iter().filter(|probe| {
+            probe.lang.has_lowering()
+                && (asks_native || probe.is_operation() && self.has_choice(probe))
+        });
+        drop(self.row_with_lowerings(&Vec::from_iter(lowered.map(|probe| probe.id()))));
     }
 
     /// The config's row, once it has been asked about these names.
-    pub(super) fn row_with(&self, names: &[&str]) -> Result<std::sync::MutexGuard<'_, Row>> {
+    pub(super) fn row_with(&self, names: &[&str]) -> Result<MutexGuard<'_, Row>> {
+        self.row_for(names, false)
+    }
+
+    /// The same, with their lowerings.
+    pub(super) fn row_with_lowerings(&self, names: &[&str]) -> Result<MutexGuard<'_, Row>> {
+        self.row_for(names, true)
+    }
+
+    fn row_for(&self, names: &[&str], lowers: bool) -> Result<MutexGuard<'_, Row>> {
         let mut row = self.row.lock().unwrap();
+        let is_enough =
+            |cell: &Cell| !lowers || cell.status != Status::Supported || cell.was_lowered();
         let mut missing = names.to_vec();
-        missing.retain(|name| !row.results.contains_key(*name));
+        missing.retain(|name| !row.results.get(*name).is_some_and(|cell| is_enough(cell)));
         if !missing.is_empty() {
-            let mut fresh = self.oracle.row(&missing, &self.config)?;
-            fresh.results.append(&mut row.results);
+            let mut fresh = (self.oracle.lowering_if(lowers)).row(&missing, &self.config)?;
+            row.results.append(&mut fresh.results);
+            fresh.results = std::mem::take(&mut row.results);
             *row = fresh;
         }
         Ok(row)
+    }
+
+    pub(super) fn native(&self, name: &str) -> Result<Value> {
+        self.has(&format!("native({name})"))
     }
 
     pub(super) fn has(&self, text: &str) -> Result<Value> {
@@ -78,7 +102,8 @@ impl Context {
         let config = &self.config;
         let resolved = self.oracle.resolve(text, std::slice::from_ref(config))?;
         resolved.ensure_applies_to(config)?;
-        let row = self.row_with(&Vec::from_iter(resolved.words_for(config.target().family)))?;
+        let words = Vec::from_iter(resolved.words_for(config.target().family));
+        let row = self.row_for(&words, resolved.wants_native())?;
         let answer = evaluate(&resolved, config, Some(&row))?;
         Ok((resolved, answer))
     }

@@ -289,8 +289,9 @@ impl Renderer {
         }
         environment.add_global("op", Value::from_object(Self(self.0.clone())));
         type Function = fn(&Context, &str) -> Result<Value>;
-        let with_name: [(&str, Function); 5] = [
+        let with_name: [(&str, Function); 6] = [
             ("has", Context::has),
+            ("native", Context::native),
             ("limit", Context::limit),
             ("variant", Context::variant),
             ("query", Context::has),

@@ -5,6 +5,7 @@ mod batch;
 mod cells;
 mod direct;
 mod inputs;
+mod lowering;
 mod lowest;
 mod misleading;
 mod plan;
@@ -17,6 +18,7 @@ mod verdicts;
 
 pub(crate) use batch::Outcome;
 pub(crate) use direct::{Findings, Survey};
+pub(crate) use lowering::Lowerings;
 pub use prober::Prober;
 pub(crate) use questions::{Question, folder_for};
 pub(crate) use session::Session;

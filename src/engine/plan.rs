@@ -75,19 +75,22 @@ pub(super) fn surveyed(
         let shares = prober.pool().map(&team.work, |(subset, name)| {
             share(prober, config, team, subset, name, survey)
         });
+        let mut shares: Vec<_> = shares.into_iter().collect::<Result<_>>()?;
+        let notes = super::lowering::add(prober, config, &mut shares);
         prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
-        Ok(row(
-            prober,
-            config,
-            team,
-            shares.into_iter().collect::<Result<_>>()?,
-        ))
+        Ok((row(prober, config, team, shares), notes))
     });
     prober.cache.trim();
 
     let mut skipped: IndexMap<String, IndexSet<String>> = IndexMap::new();
     for (answer, (config, _)) in answered.into_iter().zip(&rows) {
-        match answer? {
+        let (answer, notes) = answer?;
+        for note in notes {
+            if !matrix.notes.contains(&note) {
+                matrix.notes.push(note);
+            }
+        }
+        match answer {
             Ok(row) => matrix.configs.push(row),
             Err(reason) => drop(
                 skipped

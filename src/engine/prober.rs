@@ -1,4 +1,4 @@
-use super::{Session, plan};
+use super::{Lowerings, Session, plan};
 use crate::error::{Error, Result};
 use crate::matrix::Matrix;
 use crate::probe::{Catalogue, Probe};
@@ -37,6 +37,7 @@ pub struct Prober {
     pub(crate) options: ToolOptions,
     pub(crate) cache: Cache,
     pub(crate) encodings: bool,
+    pub(crate) lowerings: Lowerings,
     pub(super) lowest_version: bool,
     pub(super) batches: bool,
     pub(super) files_read: super::inputs::FilesRead,
@@ -73,6 +74,7 @@ impl Prober {
             },
             cache: Cache::from_env(),
             encodings: false,
+            lowerings: Lowerings::None,
             lowest_version: false,
             batches: true,
             files_read: Default::default(),
@@ -167,6 +169,16 @@ impl Prober {
     /// Also records each accepted snippet's canonical text and bytes.
     pub fn encodings(self, encodings: bool) -> Self {
         Self { encodings, ..self }
+    }
+
+    /// Also finds the [`Cell::lowering`](crate::matrix::Cell::lowering) of each supported PTX, HIP
+    /// and CUDA probe. For an NVIDIA config that takes another run of ptxas, and one of nvdisasm.
+    pub fn lowerings(self, lowerings: bool) -> Self {
+        let lowerings = match lowerings {
+            true => Lowerings::All,
+            false => Lowerings::None,
+        };
+        Self { lowerings, ..self }
     }
 
     /// Also finds [`Cell::lowest_ptx`](crate::matrix::Cell::lowest_ptx) for each supported PTX probe.

@@ -67,8 +67,13 @@ impl Session<'_> {
     /// The question's key in the cache.
     fn key(&self, question: &Question) -> u128 {
         let Question { probe, snippet } = question;
-        let key =
-            snippet.key ^ u128::from(self.prober.encodings) ^ (u128::from(probe.is_check) << 1);
+        let wants = [
+            self.prober.encodings,
+            probe.is_check,
+            self.lowers(),
+            self.lowers() && probe.is_one_operation(),
+        ];
+        let key = snippet.key ^ (wants.iter()).fold(0, |bits, &bit| bits << 1 | u128::from(bit));
         let folder = probe.place.folder.as_deref().map(Path::as_os_str);
         if folder.is_none() && probe.args.is_empty() && probe.definition.libraries.is_empty() {
             return key;
@@ -185,6 +190,7 @@ impl Session<'_> {
         let start = SystemTime::now();
         let needs_text = |question: &Question| {
             self.prober.encodings
+                || self.lowers()
                 || !question.snippet.expectations.is_empty()
                 || self.doubts.need_listing()
         };
@@ -300,6 +306,7 @@ impl Session<'_> {
             status: Status::Supported,
             encoding: self.prober.encodings.then(encoding).flatten(),
             confirmed: output.confirmed,
+            compiled: self.lowers().then(|| self.compiled(probe, &output.text)),
             ..Verdict::default()
         };
         if probe.is_check {

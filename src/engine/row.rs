@@ -2,6 +2,7 @@
 
 use super::cells::{Gap, Stop};
 use super::direct::Survey;
+use super::lowering::Pending;
 use super::lowest::add_lowest_version;
 use super::teams::{Subset, Team};
 use super::{Prober, Session, cells};
@@ -9,7 +10,7 @@ use crate::error::Result;
 use crate::matrix::{Cell, Row, RowStatus, Status};
 use crate::probe::Probe;
 use crate::target::{Config, Origin};
-use crate::toolchain::ConfigFault;
+use crate::toolchain::{ConfigFault, Tool};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -23,6 +24,9 @@ pub(super) struct Share {
     /// The confirmer, if it is the one that does not know the target.
     pub stranger: Option<String>,
     pub fault: Option<(ConfigFault, String)>,
+    /// The snippets whose lowering is wanted, and the tool that assembles any PTX among them.
+    pub pending: Vec<Pending>,
+    pub ptxas: Option<Arc<Tool>>,
 }
 
 pub(super) fn share(
@@ -90,6 +94,10 @@ pub(super) fn share(
         share.cells.extend(findings.cells);
         share.notes = findings.notes;
     }
+    let cells = subset.probes.iter().zip(&answers);
+    share.pending =
+        session.pending(cells.filter_map(|(probe, it)| Some((&**probe, it.as_ref().ok()?))));
+    share.ptxas = session.ptxas();
     let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
     for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {
         match answer {

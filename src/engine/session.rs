@@ -64,17 +64,14 @@ impl<'a> Session<'a> {
     /// A job with no probe's arguments or libraries.
     pub(crate) fn job(&self, want: Want) -> Job<'_> {
         Job {
-            config: self.config,
-            lang: self.lang,
-            want,
-            reviews: false,
-            measures: false,
-            options: &self.prober.options,
-            tool: &self.tool,
             confirmer: self.confirmer.as_deref(),
-            probe_args: &[],
-            libraries: &[],
-            folder: None,
+            ..Job::plain(
+                self.config,
+                self.lang,
+                want,
+                &self.prober.options,
+                &self.tool,
+            )
         }
     }
 

@@ -1,6 +1,7 @@
 //! What one tool has said about snippets on one config, and its form in the cache.
 
 use super::basis::Basis;
+use super::lowering::Compiled;
 use crate::matrix::{Diagnostic, Resources, Status};
 use crate::toolchain::ConfigFault;
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,9 @@ pub(crate) struct Verdict {
     pub warnings: Vec<Diagnostic>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kernels: Option<Vec<Resources>>,
+    /// Kept only if the session [lowers](super::Session::lowers).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiled: Option<Compiled>,
     #[serde(default, skip_serializing_if = "Basis::is_empty")]
     pub basis: Basis,
 }

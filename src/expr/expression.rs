@@ -31,6 +31,8 @@ pub(crate) struct Name {
     pub text: String,
     /// Whether it is compared or calculated with. If not, it stands for yes or no.
     pub wants_value: bool,
+    /// Whether it is written in `native( )`.
+    pub wants_native: bool,
     /// Whether it is ordered or calculated with, which text cannot be.
     wants_number: bool,
     /// The literals that it is tested for being equal to, as they are written.
@@ -39,7 +41,7 @@ pub(crate) struct Name {
 
 impl Expression {
     pub(crate) fn parse(text: &str) -> Result<Self> {
-        let tokens = tokens(text);
+        let (tokens, natives) = without_native_calls(text)?;
         let (mut jinja, mut names) = (String::new(), Vec::new());
         for (index, &token) in tokens.iter().enumerate() {
             let unquoted = token.trim_matches(['"', '\'']);
@@ -60,10 +62,13 @@ impl Expression {
                     };
                     let is_operator = |token| token == "in" || is_one_of(token, "<>=!+-*/%[]~,");
                     let literals = compared_with(&tokens, index).into_iter();
+                    let wants_native = natives.contains(&index);
                     jinja += &format!("name{}", names.len());
                     names.push(Name {
                         text: token.into(),
-                        wants_value: neighbours().any(is_operator) || after == Some(&"not"),
+                        wants_value: !wants_native
+                            && (neighbours().any(is_operator) || after == Some(&"not")),
+                        wants_native,
                         wants_number: neighbours().any(|token| is_one_of(token, "<>+-*/%")),
                         literals: literals.map(String::from).collect(),
                     });
@@ -87,6 +92,10 @@ impl Expression {
 
     pub(crate) fn names(&self) -> &[Name] {
         &self.names
+    }
+
+    pub(super) fn names_mut(&mut self) -> &mut [Name] {
+        &mut self.names
     }
 
     pub(crate) fn is_one_name(&self) -> bool {
@@ -127,6 +136,36 @@ impl Expression {
             (kind, None) => kind.to_string(),
         };
         Error::Invalid(format!("in the expression `{}`: {why}", self.text))
+    }
+}
+
+/// The tokens with each `native(ID)` as just its `ID`, and the places of those.
+fn without_native_calls(text: &str) -> Result<(Vec<&str>, Vec<usize>)> {
+    let (all, mut kept, mut natives) = (tokens(text), Vec::new(), Vec::new());
+    let is_name = |token: &str| {
+        let is_keyword = KEYWORDS.contains(&&*token.to_ascii_lowercase());
+        token.starts_with(is_name_char) && !is_number(token) && !is_keyword
+    };
+    let mut rest = &all[..];
+    loop {
+        rest = match rest {
+            ["native", "(", name, ")", rest @ ..] if is_name(name.trim_matches(['"', '\''])) => {
+                natives.push(kept.len());
+                kept.push(name.trim_matches(['"', '\'']));
+                rest
+            }
+            ["native", "(", ..] => {
+                return Err(Error::Invalid(format!(
+                    "in the expression `{}`: native( ) takes one probe, as in native(ptx.mma.m16n8k64.s4)",
+                    text.trim()
+                )));
+            }
+            [token, rest @ ..] => {
+                kept.push(*token);
+                rest
+            }
+            [] => return Ok((kept, natives)),
+        };
     }
 }
 

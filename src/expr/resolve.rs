@@ -46,6 +46,12 @@ impl Resolved {
                 false => families_with(name, targets, configs),
             };
             let is_word = families.is_empty();
+            if name.wants_native && !is_word {
+                return Err(Error::Invalid(format!(
+                    "native( ) takes a probe, and `{}` is a flag or fact",
+                    name.text
+                )));
+            }
             let families = match is_word {
                 true => vocabulary.families_of(&name.text)?,
                 false => families,
@@ -65,6 +71,19 @@ impl Resolved {
             literals.try_for_each(|literal| check_literal(&name.text, literal, targets))?;
         }
         Ok(())
+    }
+
+    /// Whether it has a `native( )`, which needs lowerings.
+    pub(crate) fn wants_native(&self) -> bool {
+        self.expression.names().iter().any(|name| name.wants_native)
+    }
+
+    /// Reads `native(NAME)` as `NAME` for the names that are machine code themselves.
+    pub(crate) fn with_machine_code(mut self, is_machine_code: impl Fn(&str) -> bool) -> Self {
+        for name in self.expression.names_mut() {
+            name.wants_native = name.wants_native && !is_machine_code(&name.text);
+        }
+        self
     }
 
     pub(crate) fn expression(&self) -> &Expression {

@@ -1,5 +1,6 @@
-use super::Resources;
+use super::{Lowering, Resources};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// The verdict on one probe for one config.
@@ -34,6 +35,19 @@ pub struct Cell {
     /// Later variants that are supported too, and that the generator may fall back on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fallbacks: Vec<Arc<str>>,
+    /// Whether a supported PTX, HIP or CUDA probe is native or emulated. It is absent if that was
+    /// not asked, or could not be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowering: Option<Lowering>,
+    /// Why the lowering could not be told.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lowering_unknown: Option<Arc<str>>,
+    /// The machine instructions that do its work, each with how often it is in the code.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub instructions: BTreeMap<Arc<str>, u32>,
+    /// For an emulated cell: those of its fallbacks that are native.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub native_fallbacks: Vec<Arc<str>>,
     /// The lowest PTX version that gives this answer on this target, when it was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lowest_ptx: Option<Arc<str>>,

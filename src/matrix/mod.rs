@@ -2,11 +2,14 @@
 
 mod cell;
 mod json;
+mod lowering;
 mod occupancy;
 mod resources;
 mod row;
 
 pub use cell::{Cell, Diagnostic, Status};
+pub(crate) use lowering::Lowered;
+pub use lowering::Lowering;
 pub use occupancy::{Limit, Occupancy};
 pub use resources::Resources;
 pub use row::{Row, RowStatus};

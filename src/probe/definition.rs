@@ -67,6 +67,9 @@ pub(crate) struct Definition {
     pub libraries: Vec<PathBuf>,
     #[serde(skip_serializing_if = "unset")]
     pub alias: Option<Alias>,
+    /// It can only make a lowering known, and never turn one into the other.
+    #[serde(default, skip_serializing)]
+    pub one_operation: bool,
     #[serde(skip_serializing)]
     pub other_releases: Option<String>,
     #[serde(skip_serializing)]

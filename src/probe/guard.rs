@@ -21,7 +21,13 @@ impl Parameters<'_> {
     }
 
     fn resolve(&self, when: &str, targets: &Targets) -> Result<Resolved> {
-        Resolved::new(when, targets, std::slice::from_ref(self.config), self)
+        let resolved = Resolved::new(when, targets, std::slice::from_ref(self.config), self)?;
+        match resolved.wants_native() {
+            true => Err(Error::Invalid(
+                "a `when` cannot ask about probes, as native( ) does".into(),
+            )),
+            false => Ok(resolved),
+        }
     }
 }
 

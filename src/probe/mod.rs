@@ -171,6 +171,11 @@ impl Probe {
         self.definition.operands.is_some()
     }
 
+    /// Whether all the work in its machine code is that of one operation.
+    pub(crate) fn is_one_operation(&self) -> bool {
+        self.definition.one_operation || self.is_operation()
+    }
+
     /// Whether it is a question for this family of targets.
     pub fn applies_to(&self, family: Family) -> bool {
         let named = self.definition.families.as_ref();

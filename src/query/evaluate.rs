@@ -1,6 +1,7 @@
 //! Evaluates an expression on each config.
 
 use super::Oracle;
+use crate::engine::Lowerings;
 use crate::error::{Error, Result};
 use crate::expr::{Resolved, Vocabulary};
 use crate::matrix::{Matrix, Row, Status};
@@ -31,6 +32,9 @@ pub struct Answer {
     /// From each mnemonic in the expression that is an alias to the instruction that it becomes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub aliases: BTreeMap<String, String>,
+    /// From each probe in the expression that is emulated to a summary of its machine code.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub emulated: BTreeMap<String, String>,
     /// Where it does not hold on an NVIDIA target: the `a` and `f` targets of the same chip on
     /// which it does.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,7 +69,8 @@ impl Answer {
 
 impl Oracle {
     /// Evaluates an expression on each config: a probe id, an AMD mnemonic, or `and`, `or`, `not` and comparisons
-    /// over probes, limits, flags and target facts. The inner errors are those of single configs.
+    /// over probes, limits, flags and target facts. `native(ID)` holds where a probe is supported and
+    /// not emulated. The inner errors are those of single configs.
     ///
     /// A probe for another family counts as unsupported, as long as the expression also names one
     /// for the config's own. Otherwise a config that a glob selected is left out, and a named one
@@ -118,10 +123,12 @@ impl Oracle {
             configs,
         };
         let resolved = Resolved::new(text, &targets, configs, &probes)?;
+        let resolved = resolved.with_machine_code(|name| self.is_machine_code(name));
         resolved.check_literals(&targets).map(|()| resolved)
     }
 
-    /// One answer for each config and toolchain. With `explains`, an alias says what it becomes.
+    /// One answer for each config and toolchain. With `explains`, an alias says what it becomes,
+    /// and an emulated probe that it is.
     pub(super) fn answers(
         &self,
         resolved: &Resolved,
@@ -130,7 +137,12 @@ impl Oracle {
     ) -> Result<Vec<Result<Answer>>> {
         let relevant = resolved.applicable(configs);
         let words = super::many::words(resolved, &relevant);
-        let matrix = self.ask_if_any(words.collect(), &relevant, explains)?;
+        let oracle = self.with_lowerings(match resolved.wants_native() {
+            true => Lowerings::All,
+            false if explains => Lowerings::Emulated,
+            false => Lowerings::None,
+        });
+        let matrix = oracle.ask_if_any(words.collect(), &relevant, explains)?;
         answers_in(matrix.as_ref(), resolved, configs)
     }
 
@@ -222,9 +234,17 @@ pub(crate) fn evaluate(resolved: &Resolved, config: &Config, row: Option<&Row>) 
         if let Some(real) = &cell.alias_of {
             answer.aliases.insert(name.text.clone(), real.to_string());
         }
+        if cell.is_emulated() && name.wants_native {
+            let (id, code) = (&name.text, cell.machine_code());
+            answer.reasons.push(format!("{id}: emulated with {code}"));
+        } else if cell.is_emulated() {
+            (answer.emulated).insert(name.text.clone(), cell.machine_code());
+        }
         answer.value = cell.value.map(Fact::Int);
         answer.variant = cell.variant.as_deref().map(String::from);
-        Ok(if name.wants_value {
+        Ok(if name.wants_native {
+            row.is_native(&name.text)?.into()
+        } else if name.wants_value {
             row.limit(&name.text)?.map_or(Value::UNDEFINED, Value::from)
         } else {
             (cell.status == Status::Supported).into()

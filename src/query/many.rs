@@ -76,7 +76,7 @@ fn checked(input: &Probe, matrix: &Matrix) -> Result<Checked> {
 type Shape = (BTreeSet<Lang>, BTreeSet<Family>);
 
 impl Oracle {
-    /// [`Oracle::query`] for each expression, less the hints of `aliases` and `siblings`. An
+    /// [`Oracle::query`] for each expression, less the hints of `aliases`, `emulated` and `siblings`. An
     /// expression that cannot be told on some config is an error, and spoils no other.
     ///
     /// ```
@@ -129,7 +129,8 @@ impl Oracle {
     ) {
         let relevant = group[0].1.applicable(configs);
         let all = group.iter().flat_map(|(_, one)| words(one, &relevant));
-        match (self.ask_if_any(all.collect(), &relevant, false), group) {
+        let oracle = self.lowering_if(group.iter().any(|(_, one)| one.wants_native()));
+        match (oracle.ask_if_any(all.collect(), &relevant, false), group) {
             (Ok(matrix), _) => results.extend(group.iter().map(|(index, resolved)| {
                 let answers = super::evaluate::answers_in(matrix.as_ref(), resolved, configs);
                 (*index, answers.and_then(Result::from_iter))

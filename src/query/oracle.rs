@@ -1,5 +1,5 @@
 use super::mnemonic::with_other_names;
-use crate::engine::Prober;
+use crate::engine::{Lowerings, Prober};
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, Row, RowStatus, ToolInfo};
 use crate::probe::{Catalogue, Probe};
@@ -50,6 +50,36 @@ impl Oracle {
     /// number of jobs.
     pub fn with_prober(self, prober: Prober) -> Self {
         Self { prober, ..self }
+    }
+
+    /// The same oracle, which finds at least these lowerings.
+    pub(crate) fn with_lowerings(&self, lowerings: Lowerings) -> Self {
+        let mut oracle = self.clone();
+        if lowerings > oracle.prober.lowerings {
+            oracle.prober.lowerings = lowerings;
+        }
+        oracle
+    }
+
+    /// The same oracle, which finds lowerings if they are `needed`.
+    pub(crate) fn lowering_if(&self, needed: bool) -> Self {
+        self.with_lowerings(match needed {
+            true => Lowerings::All,
+            false => Lowerings::None,
+        })
+    }
+
+    /// Whether a name is an AMD mnemonic or plain AMD assembly, which no tool could emulate. An
+    /// operation or a probe with variants may be an emulation itself.
+    pub(super) fn is_machine_code(&self, name: &str) -> bool {
+        match self.catalogue.find(name) {
+            Some(probe) => {
+                matches!(probe.lang, Lang::Amdgcn | Lang::AmdgcnCpp)
+                    && !probe.is_one_operation()
+                    && probe.variants().len() == 1
+            }
+            None => self.takes_as_mnemonic(name),
+        }
     }
 
     /// Whether it asks the toolchain.

@@ -1,8 +1,11 @@
 //! Questions to one row of a matrix.
 
 use crate::error::{Error, Result, did_you_mean, nearest};
-use crate::matrix::{Cell, Row, Status};
+use crate::matrix::{Cell, Lowering, Row, Status};
 use crate::probe::Catalogue;
+
+const NOT_LOWERED: &str =
+    "no lowering is recorded; `asmcaps report` records one for PTX, HIP and CUDA probes";
 
 impl Row {
     /// The cell for a probe, which is `supported` or `unsupported`.
@@ -16,6 +19,32 @@ impl Row {
     /// Whether the config supports a probe. See [`Row::answer`] for the errors.
     pub fn supports(&self, id: &str) -> Result<bool> {
         Ok(self.answer(id)?.status == Status::Supported)
+    }
+
+    /// Whether the config supports a probe, and does not emulate it. It is also an error if the probe
+    /// is supported and has no [lowering](Cell::lowering).
+    ///
+    /// ```
+    /// let matrix = asmcaps::Matrix::from_json(r#"{ "format": 2, "configs": [
+    ///     { "name": "sm_90a", "target": "sm_90a", "status": "ok", "results": {
+    ///         "ptx.mma.m16n8k64.s4": { "status": "supported", "lowering": "emulated" },
+    ///         "ptx.mma.m16n8k32.s8": { "status": "supported" } } }
+    /// ] }"#)?;
+    /// assert!(!matrix.configs[0].is_native("ptx.mma.m16n8k64.s4")?);
+    /// assert!(matrix.configs[0].is_native("ptx.mma.m16n8k32.s8").is_err());
+    /// # Ok::<(), asmcaps::Error>(())
+    /// ```
+    pub fn is_native(&self, id: &str) -> Result<bool> {
+        let cell = self.answer(id)?;
+        match (cell.status, cell.lowering) {
+            (Status::Supported, Some(lowering)) => Ok(lowering == Lowering::Native),
+            (Status::Supported, None) => Err(Error::NoVerdict(format!(
+                "could not tell whether `{id}` is native on {}: {}",
+                self.name,
+                cell.lowering_unknown.as_deref().unwrap_or(NOT_LOWERED)
+            ))),
+            _ => Ok(false),
+        }
     }
 
     /// The limit that a probe found, or `None` if the config accepts no value at all.

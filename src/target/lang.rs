@@ -46,6 +46,11 @@ const LANGS: [(Lang, &str, &[&str], &[Family]); 9] = {
 };
 
 impl Lang {
+    /// Whether its supported cells can be told to be native or emulated.
+    pub(crate) fn has_lowering(self) -> bool {
+        matches!(self, Self::Ptx | Self::Hip | Self::Cuda)
+    }
+
     /// Every language.
     pub fn all() -> impl Iterator<Item = Self> {
         LANGS.iter().map(|entry| entry.0)

@@ -52,7 +52,30 @@ pub(crate) struct Job<'a> {
     pub folder: Option<&'a Path>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    /// A job for one tool, with no probe's arguments or libraries.
+    pub(crate) fn plain(
+        config: &'a Config,
+        lang: Lang,
+        want: Want,
+        options: &'a ToolOptions,
+        tool: &'a Tool,
+    ) -> Self {
+        Self {
+            config,
+            lang,
+            want,
+            reviews: false,
+            measures: false,
+            options,
+            tool,
+            confirmer: None,
+            probe_args: &[],
+            libraries: &[],
+            folder: None,
+        }
+    }
+
     /// Whether a [vendor's compiler](super::Fit::Vendor) runs it.
     pub(crate) fn is_for_vendors_compiler(&self) -> bool {
         self.tool.kind.is_vendors()

@@ -6,6 +6,7 @@ pub(crate) mod discovery;
 mod job;
 pub(crate) mod language;
 pub(crate) mod llvm;
+pub(crate) mod lowering;
 pub(crate) mod nvidia;
 pub(crate) mod resources;
 pub(crate) mod spirv;

@@ -13,6 +13,8 @@ use std::collections::BTreeSet;
 const ACCESSOR: &str = "
 // ASMCAPS_HAS(X) is ASMCAPS_HAS_X, except that an unknown X does not compile.
 #define ASMCAPS_HAS(name) ASMCAPS_CHECKED(ASMCAPS_HAS_##name)
+// Whether a PTX, HIP or CUDA probe is supported and not emulated.
+#define ASMCAPS_NATIVE(name) ASMCAPS_CHECKED(ASMCAPS_NATIVE_##name)
 // Whether the target is of a generation, as in ASMCAPS_IS(CDNA3).
 #define ASMCAPS_IS(name) ASMCAPS_CHECKED(ASMCAPS_TARGET_GENERATION_IS_##name)
 #define ASMCAPS_CHECKED(value) ASMCAPS_CHECKED_AGAIN(value)

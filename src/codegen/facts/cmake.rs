@@ -18,16 +18,27 @@ function(_asmcaps_no_answer variable why)
   variable_watch("${variable}" _asmcaps_refuse_read)
 endfunction()
 
-# Sets `result` to TRUE or FALSE. A config or probe id that is not known is fatal.
-function(asmcaps_has result config id)
+function(_asmcaps_read result config kind id)
   string(REPLACE "+:" "_on:" name "${config}:")
   string(REPLACE "-:" "_off:" name "${name}")
-  string(MAKE_C_IDENTIFIER "ASMCAPS_${name}HAS_${id}" variable)
+  string(MAKE_C_IDENTIFIER "ASMCAPS_${name}${kind}_${id}" variable)
   string(TOUPPER "${variable}" variable)
   if("${${variable}}" STREQUAL "")
     message(FATAL_ERROR "asmcaps has no answer for `${id}` on `${config}`")
   endif()
   set("${result}" "${${variable}}" PARENT_SCOPE)
+endfunction()
+
+# Sets `result` to TRUE or FALSE. A config or probe id that is not known is fatal.
+function(asmcaps_has result config id)
+  _asmcaps_read(answer "${config}" HAS "${id}")
+  set("${result}" "${answer}" PARENT_SCOPE)
+endfunction()
+
+# The same for whether a PTX, HIP or CUDA probe is supported and not emulated.
+function(asmcaps_native result config id)
+  _asmcaps_read(answer "${config}" NATIVE "${id}")
+  set("${result}" "${answer}" PARENT_SCOPE)
 endfunction()
 
 "#;

@@ -23,12 +23,20 @@ class Config(NamedTuple):
     limits: Dict[str, Optional[int]]
     variants: Dict[str, Optional[str]]
     unanswered: Dict[str, str]
+    natives: Dict[str, bool]
+    unlowered: Dict[str, str]
 
     def supports(self, probe: str) -> bool:
         """Whether the config supports the probe."""
         if probe not in self.answers:
             raise NoAnswer(self.unanswered.get(probe, f"unknown probe {probe!r}"))
         return self.answers[probe]
+
+    def native(self, probe: str) -> bool:
+        """Whether the config supports a PTX, HIP or CUDA probe, and does not emulate it."""
+        if probe not in self.natives:
+            raise NoAnswer(self.unlowered.get(probe, f"{probe!r} has no lowering"))
+        return self.natives[probe]
 
     def limit(self, probe: str) -> Optional[int]:
         """The largest accepted number, or None if the probe is unsupported."""
@@ -61,13 +69,15 @@ def select(device: str) -> Optional[Config]:
     return configs[index] if index >= 0 else None
 "#;
 
-const FIELDS: [(&str, Kind); 6] = [
+const FIELDS: [(&str, Kind); 8] = [
     ("flags", Kind::Flag),
     ("facts", Kind::Target),
     ("answers", Kind::Has),
     ("limits", Kind::Limit),
     ("variants", Kind::Variant),
     ("unanswered", Kind::Has),
+    ("natives", Kind::Native),
+    ("unlowered", Kind::Native),
 ];
 
 pub(super) fn emit(facts: &Facts) -> String {
@@ -78,7 +88,8 @@ pub(super) fn emit(facts: &Facts) -> String {
         for (field, kind) in FIELDS {
             out += &format!("        {field}={{\n");
             for (entry, value) in facts.of(config).filter(|(entry, _)| entry.kind == kind) {
-                if matches!(value, Value::Unknown(_)) == (field == "unanswered") {
+                if matches!(value, Value::Unknown(_)) == matches!(field, "unanswered" | "unlowered")
+                {
                     out += &format!("            {}: {},\n", string(&entry.key), literal(value));
                 }
             }

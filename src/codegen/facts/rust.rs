@@ -14,6 +14,8 @@ pub struct Config {
     pub target: &'static str,
     /// Each probe that has an answer, sorted by id.
     pub answers: &'static [(&'static str, bool)],
+    /// Whether each probe is supported and not emulated, where that is known, sorted by id.
+    pub natives: &'static [(&'static str, bool)],
     /// Each flag, fact and limit that is a number. A fact that is true or false is 1 or 0.
     pub numbers: &'static [(&'static str, i64)],
     /// Each flag, fact and variant that is a text.
@@ -26,6 +28,13 @@ impl Config {
     pub fn supports(&self, id: &str) -> Option<bool> {
         let at = self.answers.binary_search_by_key(&id, |answer| answer.0).ok()?;
         Some(self.answers[at].1)
+    }
+
+    /// Whether the config supports a PTX, HIP or CUDA probe and does not emulate it, or `None` if
+    /// that is not known.
+    pub fn native(&self, id: &str) -> Option<bool> {
+        let at = self.natives.binary_search_by_key(&id, |answer| answer.0).ok()?;
+        Some(self.natives[at].1)
     }
 
     /// A flag such as `wave`, a fact such as `lds_bytes`, or a probe's limit, if the config has it.
@@ -83,7 +92,7 @@ fn module_name(config: &ConfigFacts) -> String {
 }
 
 fn constants(facts: &Facts, config: &ConfigFacts) -> String {
-    let [mut out, mut answers, mut numbers, mut texts] = <[String; 4]>::default();
+    let [mut out, mut answers, mut natives, mut numbers, mut texts] = <[String; 5]>::default();
     for (entry, value) in facts.of(config) {
         let (kind, literal) = match (entry.kind, value) {
             // With no constant, a use does not compile.
@@ -102,6 +111,7 @@ fn constants(facts: &Facts, config: &ConfigFacts) -> String {
         out += &format!("    pub const {}: {kind} = {literal};\n", entry.name);
         let (table, literal) = match value {
             _ if entry.kind == Kind::Has => (&mut answers, entry.name.clone()),
+            _ if entry.kind == Kind::Native => (&mut natives, entry.name.clone()),
             Value::Bool(yes) => (&mut numbers, u8::from(*yes).to_string()),
             Value::Number(number) => (&mut numbers, number.to_string()),
             Value::Text(text) => (&mut texts, format!("{text:?}")),
@@ -115,6 +125,7 @@ fn constants(facts: &Facts, config: &ConfigFacts) -> String {
         name: {name:?},
         target: {target:?},
         answers: &[\n{answers}        ],
+        natives: &[\n{natives}        ],
         numbers: &[\n{numbers}        ],
         texts: &[\n{texts}        ],
     }};\n"

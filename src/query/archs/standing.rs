@@ -18,7 +18,10 @@ impl Oracle {
     pub(super) fn standing(&self, resolved: &Resolved, config: &Config) -> Result<Standing> {
         let family = config.target().family;
         let words = Vec::from_iter(resolved.words_for(family));
-        let row = (!words.is_empty()).then(|| self.row(&words, config));
+        let row = (!words.is_empty()).then(|| {
+            self.lowering_if(resolved.wants_native())
+                .row(&words, config)
+        });
         let answer = (row.transpose()).and_then(|row| evaluate(resolved, config, row.as_ref()));
         // A probe's verdict shows that the tools know the target. Facts alone do not.
         if answer.is_err() || words.is_empty() {

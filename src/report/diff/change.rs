@@ -20,6 +20,8 @@ pub enum ChangeKind {
     Limit,
     /// Another variant wins.
     Variant,
+    /// It was native and is emulated, or the reverse.
+    Lowering,
     /// A mnemonic has other forms, such as DPP or SDWA.
     Forms,
     /// The same text gives different bytes.
@@ -108,6 +110,9 @@ impl<'a> Change<'a> {
                 if before.variant != after.variant {
                     add(ChangeKind::Variant);
                 }
+                if (before.lowering.zip(after.lowering)).is_some_and(|(old, new)| old != new) {
+                    add(ChangeKind::Lowering);
+                }
                 let has_forms = !before.forms.is_empty() && !after.forms.is_empty();
                 if has_forms && before.forms != after.forms {
                     add(ChangeKind::Forms);
@@ -155,6 +160,7 @@ impl<'a> Change<'a> {
             },
             ChangeKind::Gained => match (&after.alias_of, after.value) {
                 (Some(mnemonic), _) => format!("an alias of {mnemonic}"),
+                _ if after.is_emulated() => format!("emulated, with {}", after.machine_code()),
                 (_, value) => value.map_or(String::new(), |value| format!("up to {value}")),
             },
             ChangeKind::Lost => after
@@ -165,6 +171,10 @@ impl<'a> Change<'a> {
                 .collect(),
             ChangeKind::Limit => arrow(|cell| cell.value.map(|value| value.to_string())),
             ChangeKind::Variant => arrow(|cell| cell.variant.as_deref().map(str::to_owned)),
+            ChangeKind::Lowering => {
+                let lowerings = arrow(|cell| cell.lowering.map(|it| it.to_string()));
+                format!("{lowerings}, with {}", after.machine_code())
+            }
             ChangeKind::Forms => arrow(|cell| Some(cell.forms.join(","))),
             ChangeKind::Encoding => arrow(|cell| cell.encoding.as_deref().map(str::to_owned)),
             kind => (self.kernel).map_or(String::new(), |kernel| kernel.detail(kind)),
@@ -180,6 +190,7 @@ impl ChangeKind {
             Self::Meaning => "Changed meaning",
             Self::Limit => "Changed limit",
             Self::Variant => "Changed variant",
+            Self::Lowering => "Changed lowering",
             Self::Forms => "Changed forms",
             Self::Encoding => "Same text, different bytes",
             Self::Spills => "Changed spills",

@@ -92,6 +92,16 @@ impl Diff<'_> {
         if has_bytes(self.before) != has_bytes(self.after) {
             notes.push("bytes were not compared, since one side has no encodings: save a matrix with --encodings".into());
         }
+        let rows = (self.pairs.iter()).filter_map(|pair| pair.before.zip(pair.after));
+        let cells = rows.flat_map(|(old, new)| {
+            (old.results.iter())
+                .filter_map(|(id, cell)| Some((&**id, [cell, new.results.get(id)?])))
+        });
+        let unlowered = cells.filter(|(_, cells)| {
+            cells.iter().all(|cell| cell.status == Status::Supported)
+                && cells[0].lowering.is_some() != cells[1].lowering.is_some()
+        });
+        let unlowered = IndexSet::<_>::from_iter(unlowered.map(|(id, _)| id));
         let unmeasured = self.accepted_files().filter(|(.., before, after)| {
             before.is_some_and(|before| {
                 before.status == Status::Supported
@@ -103,6 +113,10 @@ impl Diff<'_> {
             (
                 Vec::from_iter(unmeasured),
                 "kernels were not compared, since a side recorded no resources",
+            ),
+            (
+                Vec::from_iter(unlowered),
+                "lowerings were not compared, since one side has none",
             ),
             (
                 Vec::from_iter(self.edited.iter().copied()),

@@ -90,7 +90,7 @@ impl Side {
 }
 
 impl Comparison {
-    /// The matrix of each side, ready for [`Diff::new`](super::Diff::new). Probes have encodings.
+    /// The matrix of each side, ready for [`Diff::new`](super::Diff::new). Probes have encodings and lowerings.
     pub fn matrices(&self, prober: &Prober, sides: &[Side; 2]) -> Result<[Matrix; 2]> {
         let sources = self.sources();
         let matrices = self.answers(prober, sides, &sources)?;
@@ -130,6 +130,7 @@ impl Comparison {
         sources: &[Arc<Probe>],
     ) -> Result<[Matrix; 2]> {
         let encoding = prober.clone().encodings(sources.is_empty());
+        let encoding = encoding.lowerings(sources.is_empty());
         let [first, second] = sides.each_ref().map(|side| match side {
             Side::Toolchain(spec) => encoding.clone().toolchain(spec),
             _ => encoding.clone(),
@@ -221,7 +222,8 @@ impl Comparison {
         let configs = prober.configs(&names.join(","), &Flags::default())?;
         let ids = ids_in(&saved.configs);
         let mut probes = self.sources();
-        let mut prober = prober.clone();
+        let mut cells = saved.configs.iter().flat_map(|row| row.results.values());
+        let mut prober = (prober.clone()).lowerings(cells.any(|cell| cell.was_lowered()));
         if probes.is_empty() {
             probes = self.catalogue.probes();
             probes.retain(|probe| ids.contains(probe.id()));

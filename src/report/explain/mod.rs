@@ -71,7 +71,8 @@ pub fn explain(
         probe => (probe?, Asking::Snippets),
     };
     let encoding = prober.clone().encodings(true);
-    let matrix = asking.matrix(&encoding, std::slice::from_ref(&probe), configs)?;
+    let lowering = encoding.clone().lowerings(true);
+    let matrix = asking.matrix(&lowering, std::slice::from_ref(&probe), configs)?;
     let mut explanations = Vec::new();
     for config in configs {
         let mut lineups = prober.toolchains().lineups(config, &[probe.lang])?;

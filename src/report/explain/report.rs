@@ -44,6 +44,9 @@ impl Explanation {
     fn blocks(&self) -> Vec<Block> {
         let (probe, config, tool, cell) = (&self.probe, &self.config, &self.toolchain, &self.cell);
         let (style, verdict) = match cell.status {
+            Status::Supported if cell.is_emulated() => {
+                (Style::Mixed, "is supported, but emulated,")
+            }
             Status::Supported => (Style::Good, "is supported"),
             Status::Misleading => (Style::Mixed, "is misleading"),
             Status::Unsupported => (Style::Bad, "is unsupported"),
@@ -60,6 +63,10 @@ impl Explanation {
         field("Limit", cell.value.map(|n| n.to_string()).as_deref());
         field("Variant", cell.variant.as_deref());
         field("Also works", Some(&cell.fallbacks.join(", ")));
+        let unknown = (cell.lowering_unknown.as_ref()).map(|why| format!("unknown: {why}"));
+        let lowering = cell.lowering.map(|lowering| lowering.to_string());
+        field("Lowering", lowering.or(unknown).as_deref());
+        field("Native variants", Some(&cell.native_fallbacks.join(", ")));
         field("Alias of", cell.alias_of.as_deref());
         field("Use instead", cell.use_instead.as_deref());
         if self.attempts.is_empty() || cell.status == Status::Misleading {
@@ -89,6 +96,11 @@ impl Explanation {
                 let bytes = cell.encoding.as_ref().map(|bytes| bytes.replace(' ', "\n"));
                 code("As the tool spells it", cell.text.as_deref());
                 code("Encoding", bytes.as_deref());
+                let instructions = Some(cell.counted_instructions().join("\n"));
+                code(
+                    "Machine instructions",
+                    instructions.as_deref().filter(|it| !it.is_empty()),
+                );
             }
             blocks.extend(command("To see the output", &attempt.output_command));
             blocks.extend(command("To reproduce", &attempt.command));

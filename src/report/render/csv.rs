@@ -21,7 +21,9 @@ pub(super) fn render(matrix: &Matrix) -> String {
             id,
             layout::doc(matrix, id),
             &|section, column| match section.subjects.get(layout::subject(id)) {
-                Some(asked) if asked.binary_search(&id).is_ok() => field(column, id),
+                Some(asked) if asked.binary_search(&id).is_ok() => {
+                    column.marked(id, field(column, id))
+                }
                 _ => String::new(),
             },
         );

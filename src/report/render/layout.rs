@@ -100,6 +100,18 @@ impl<'a> Column<'a> {
         }
     }
 
+    pub(crate) fn is_emulated(&self, id: &str) -> bool {
+        self.row.results.get(id).is_some_and(|it| it.is_emulated())
+    }
+
+    /// What a cell shows, with a mark if it is emulated.
+    pub(crate) fn marked(&self, id: &str, text: String) -> String {
+        match self.is_emulated(id) {
+            true => text + " (emulated)",
+            false => text,
+        }
+    }
+
     pub(crate) fn tally(&self, ids: &[&str]) -> Tally {
         let count = |wanted: &[Reading]| {
             ids.iter()
@@ -110,9 +122,20 @@ impl<'a> Column<'a> {
             supported: count(&[Reading::Yes]),
             answered: count(&[Reading::Yes, Reading::Misleading, Reading::No]),
             errors: count(&[Reading::Error]),
+            has_emulated: ids.iter().any(|id| self.is_emulated(id)),
             unknown: self.row.status == RowStatus::UnknownTarget,
         }
     }
+}
+
+/// What the mark on a tally means.
+pub(crate) const SOME_EMULATED: &str = "~ some of the supported are emulated";
+/// What the mark on a cell means.
+pub(crate) const EMULATED: &str = "supported, but built from other instructions";
+
+pub(crate) fn has_emulated(matrix: &Matrix) -> bool {
+    let mut cells = matrix.configs.iter().flat_map(|row| row.results.values());
+    cells.any(|cell| cell.is_emulated())
 }
 
 /// The answers of one config to the probes of a subject.
@@ -120,6 +143,7 @@ pub(crate) struct Tally {
     pub supported: usize,
     pub answered: usize,
     pub errors: usize,
+    pub has_emulated: bool,
     unknown: bool,
 }
 
@@ -138,7 +162,8 @@ impl Tally {
 impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let alarm = if self.errors > 0 { "!" } else { "" };
-        write!(f, "{}/{}{alarm}", self.supported, self.answered)
+        let mark = if self.has_emulated { "~" } else { "" };
+        write!(f, "{mark}{}/{}{alarm}", self.supported, self.answered)
     }
 }
 

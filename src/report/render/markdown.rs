@@ -23,9 +23,15 @@ fn mark(answer: Reading) -> String {
 }
 
 pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
-    let key = MARKS
+    let mut key = MARKS
         .map(|(answer, mark)| format!("{mark} {}", answer.meaning()))
         .join("; ");
+    if layout::has_emulated(matrix) {
+        key += &format!("; (emulated) {}", layout::EMULATED);
+        if !options.detail {
+            key += &format!("; {}", layout::SOME_EMULATED);
+        }
+    }
     let mut blocks = vec![
         "# GPU capabilities\n".to_owned(),
         format!("Toolchains: {}\n", text(&layout::toolchains(matrix))),
@@ -59,9 +65,11 @@ pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
         for (subject, ids) in &section.subjects {
             let lines = ids.iter().map(|id| {
                 line(id, &|column| {
-                    column
-                        .particular(id)
-                        .map_or_else(|| mark(Reading::at(column.row, id)), |found| text(&found))
+                    let found = column.particular(id).map(|found| text(&found));
+                    column.marked(
+                        id,
+                        found.unwrap_or_else(|| mark(Reading::at(column.row, id))),
+                    )
                 })
             });
             blocks.push(format!("### {}\n", code(subject)));

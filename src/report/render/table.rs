@@ -79,6 +79,12 @@ pub(super) fn render(matrix: &Matrix, options: &RenderOptions) -> String {
     if largest.is_some() && matrix.has_errors() {
         key.push("! some probes had errors".into());
     }
+    if layout::has_emulated(matrix) {
+        key.push(match options.detail {
+            true => format!("emulated {}", layout::EMULATED),
+            false => layout::SOME_EMULATED.into(),
+        });
+    }
     let unusual = shown
         .into_iter()
         .filter(|answer| !matches!(answer, Reading::Yes | Reading::No));
@@ -232,9 +238,10 @@ fn bands(widths: &[usize], room: usize) -> Vec<Range<usize>> {
 
 fn agree(a: &Row, b: &Row) -> bool {
     fn answers(row: &Row) -> impl Iterator<Item = impl PartialEq> {
-        row.results
-            .iter()
-            .map(|(id, cell)| (id, Reading::of(cell), cell.value, &cell.variant))
+        row.results.iter().map(|(id, cell)| {
+            let choice = (cell.value, &cell.variant, cell.is_emulated());
+            (id, Reading::of(cell), choice)
+        })
     }
     a.status == b.status && a.toolchain == b.toolchain && answers(a).eq(answers(b))
 }
@@ -273,7 +280,7 @@ fn summary(column: &Column, ids: &[&str]) -> Mark {
     let style = match tally.supported {
         _ if tally.errors > 0 => Style::Alarm,
         0 => Style::Dim,
-        all if all == tally.answered => Style::Good,
+        all if all == tally.answered && !tally.has_emulated => Style::Good,
         _ => Style::Mixed,
     };
     tally
@@ -286,9 +293,16 @@ fn probe_lines(columns: &[&Column], id: &str, compact: bool) -> Vec<(String, Vec
     let has_limit = cells.iter().flatten().any(|cell| cell.value.is_some());
     let marks = columns.iter().zip(&cells).map(|(column, cell)| {
         let version = cell.and_then(|cell| cell.lowest_ptx.as_deref());
+        let is_emulated = column.is_emulated(id);
+        let style = if is_emulated {
+            Style::Mixed
+        } else {
+            Style::Good
+        };
         match (column.particular(id), version) {
-            (Some(text), _) if has_limit || !compact => Mark::new(text, Style::Good),
-            (_, Some(version)) => Mark::new(version, Style::Good),
+            (Some(text), _) if has_limit || !compact => Mark::new(column.marked(id, text), style),
+            (_, Some(version)) => Mark::new(column.marked(id, version.into()), style),
+            _ if is_emulated => Mark::new("emulated", style),
             _ => Mark::of(Reading::at(column.row, id)),
         }
     });

@@ -2,7 +2,7 @@
 
 use crate::sys::Command;
 use crate::target::Family;
-use crate::toolchain::discovery::{Place, is_launcher, is_script};
+use crate::toolchain::discovery::{Place, Toolchains, is_launcher, is_script};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -158,6 +158,24 @@ pub(crate) fn beside(tool: &Path, file: &str) -> Option<PathBuf> {
         .into_iter()
         .map(|root| root.join(file))
         .find(|file| file.is_file())
+}
+
+/// A program that is a wheel of its own, so that a toolkit may well lack it: that which came with
+/// `tool`, or with a named toolkit, or else the first in the places of ptxas.
+pub(super) fn utility(name: &str, tool: Option<&Path>, toolchains: &Toolchains) -> Option<PathBuf> {
+    let named = toolchains.named().into_iter().flatten();
+    let named = named.flat_map(|named| &named.tools).map(|tool| tool.path());
+    let mut tools = tool.into_iter().chain(named);
+    let search = || {
+        let places = ptxas_places().into_iter().flat_map(Place::into_paths);
+        let mut found = places.map(|place| match place.is_file() {
+            true => place.with_file_name(name),
+            false => place.join(name),
+        });
+        found.find(|path| path.is_file())
+    };
+    let own = tools.find_map(|tool| beside(tool, &format!("bin/{name}")));
+    std::path::absolute(own.or_else(search)?).ok()
 }
 
 /// The libdevice that came with one of `tools`, or else the first that can be found.

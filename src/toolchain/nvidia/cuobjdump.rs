@@ -3,7 +3,7 @@
 use super::cuda;
 use crate::error::{Error, Result};
 use crate::sys::{Command, scratch_folder};
-use crate::toolchain::discovery::{Place, Toolchains};
+use crate::toolchain::discovery::Toolchains;
 use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -37,20 +37,11 @@ pub(crate) struct Fatbin {
 }
 
 impl Cuobjdump {
-    /// That of a named toolkit, or else the first in the places of ptxas. It is a wheel of its own,
-    /// so a toolkit may well lack it.
     pub(crate) fn find(toolchains: &Toolchains, timeout: Duration) -> Result<Self> {
-        let named = toolchains.named()?.iter().flat_map(|named| &named.tools);
-        let named = named.filter_map(|tool| cuda::beside(tool.path(), "bin/cuobjdump"));
-        let places = cuda::ptxas_places().into_iter().flat_map(Place::into_paths);
-        let found = places.map(|place| match place.is_file() {
-            true => place.with_file_name("cuobjdump"),
-            false => place.join("cuobjdump"),
-        });
-        let path = named.chain(found).find(|path| path.is_file());
+        toolchains.named()?;
+        let path = cuda::utility("cuobjdump", None, toolchains);
         let missing = "a CUDA fat binary is read with cuobjdump, which was not found; install the CUDA toolkit, or run `pip install nvidia-cuda-cuobjdump` in the active environment";
         let path = path.ok_or_else(|| Error::MissingTool(missing.into()))?;
-        let path = std::path::absolute(&path).map_err(Error::io(&path))?;
         Ok(Self { path, timeout })
     }
 

@@ -7,6 +7,7 @@ pub(crate) mod preprocessed;
 mod simple;
 mod tree;
 mod uncalled;
+pub(crate) mod work;
 
 pub(crate) use simple::{is_batch, kernel_in};
 pub(crate) use uncalled::Uncalled;

@@ -29,7 +29,13 @@ const REFUSED_WORDS: [&str; 14] = [
     "blockIdx",
     "blockDim",
 ];
-const BUILTINS: [&str; 4] = ["__builtin_amdgcn_", "__nvvm_", "__hmma_", "__hip_atomic_"];
+const BUILTINS: [&str; 5] = [
+    "__builtin_amdgcn_",
+    "__builtin_convertvector",
+    "__nvvm_",
+    "__hmma_",
+    "__hip_atomic_",
+];
 const MACROS: [&str; 2] = ["__ATOMIC_RELAXED", "__HIP_MEMORY_SCOPE_AGENT"];
 
 pub(super) fn kernel_start(lang: Lang) -> &'static str {

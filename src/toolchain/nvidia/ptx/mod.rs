@@ -1,5 +1,6 @@
 //! PTX. Each body becomes a kernel of its own, and the kernels of a batch share one module.
 
+pub(crate) mod live;
 #[cfg(feature = "inspect")]
 pub(crate) mod outline;
 mod scan;
@@ -58,8 +59,7 @@ impl Language for Ptx {
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {
-        // A tool that cannot say its newest version fails every run, before this text is read.
-        let header = header(job.config, version(job).unwrap_or_default());
+        let header = header_for(job);
         let first = scan::with_ascii_comments(sources[0]);
         match scan::shape(&first) {
             Shape::Module { version } => {
@@ -132,6 +132,11 @@ impl Language for Ptx {
             .or(tool.details.get(NEWEST_PTX).map(String::as_str))?;
         Some(header(config, version))
     }
+}
+
+/// A tool that cannot say its newest version fails every run, before this text is read.
+pub(super) fn header_for(job: &Job) -> String {
+    header(job.config, version(job).unwrap_or_default())
 }
 
 fn header(config: &Config, version: &str) -> String {
