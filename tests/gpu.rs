@@ -3,6 +3,7 @@
 
 mod common;
 mod cuda;
+mod speed;
 
 use asmcaps::{Cache, Catalogue, Config, Lang, Oracle, Prober, Template};
 use cuda::Gpu;

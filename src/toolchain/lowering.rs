@@ -126,7 +126,7 @@ impl MachineCode {
 }
 
 const MIXED: &str =
-    "it uses memory with the help of other instructions, which may only prepare its operands";
+    "it moves data or synchronises with several instructions, which may only prepare its operands";
 
 #[test]
 fn the_rule_says_emulated_only_of_what_it_can_blame_on_one_operation() {

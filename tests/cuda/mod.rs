@@ -1,4 +1,4 @@
-//! As much of the CUDA driver API as it takes to run one warp, and to ask what it loads. Any failure
+//! As much of the CUDA driver API as it takes to run a kernel, and to ask what it loads. Any failure
 //! fails the test.
 // Each test file uses its own part of this.
 #![allow(dead_code)]
@@ -144,17 +144,28 @@ impl Gpu {
     ///
     /// A 32-bit parameter takes the low half of its argument.
     pub fn run_warp(&self, cubin: &[u8], kernel: &str, arguments: &[u64]) {
-        let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
         let module = self.load(cubin);
+        self.run(module, kernel, [1, 32], arguments);
+        call!(self, cuModuleUnload(module => Handle));
+    }
+
+    /// The same for a loaded kernel, with any numbers of blocks and of threads in each.
+    pub fn run(
+        &self,
+        module: Handle,
+        kernel: &str,
+        [blocks, threads]: [u32; 2],
+        arguments: &[u64],
+    ) {
+        let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
         let function = self.function(module, kernel);
         call!(self, cuLaunchKernel(
             function => Handle,
-            1 => c_uint, 1 => c_uint, 1 => c_uint,
-            32 => c_uint, 1 => c_uint, 1 => c_uint,
+            blocks => c_uint, 1 => c_uint, 1 => c_uint,
+            threads => c_uint, 1 => c_uint, 1 => c_uint,
             0 => c_uint, null_mut() => Handle,
             pointers.as_ptr() => *const *const u64, null_mut() => *mut Handle
         ));
         call!(self, cuCtxSynchronize());
-        call!(self, cuModuleUnload(module => Handle));
     }
 }

@@ -34,7 +34,16 @@ pub(crate) fn lowered(job: &Job, listing: &str, is_one_operation: bool) -> Lower
     };
     let halves = body.lines().flat_map(|line| line.split("::"));
     let mut lines = Vec::from_iter(halves.map(|text| Line::new(Statement::parse(text), &chip)));
-    keep_work(&mut lines);
+    let has = |role| lines.iter().any(|line| line.role == Some(role));
+    match (
+        has(Role::Branch),
+        has(Role::Atomic) || has(Role::CompareAndSwap),
+    ) {
+        (false, _) => keep_work(&mut lines),
+        // The rule for atomics counts nothing else.
+        (true, true) => {}
+        (true, false) => return Lowered::unknown("it branches, so its work cannot be counted"),
+    }
 
     let mut code = MachineCode::default();
     for Line {
@@ -91,6 +100,7 @@ impl<'a> Line<'a> {
                 Some(Role::Wait)
             }
             _ if name.contains("cmpswap") || name.contains("cmpst") => Some(Role::CompareAndSwap),
+            _ if op.is(Class::TO_LDS | Class::MESSAGE) => Some(Role::Memory),
             _ if accesses.is_match(name) => Some(Role::Access),
             _ if name.contains("permute") || name.contains("swizzle") => Some(Role::Arithmetic),
             _ if op.is(Class::ATOMIC) || is_lds_atomic(name) => Some(Role::Atomic),
@@ -129,7 +139,7 @@ fn is_lds_atomic(name: &str) -> bool {
 }
 
 /// Takes the role from arithmetic that no loaded value reaches, or that reaches no stored one.
-/// That leaves out addresses, constants and the lane's number.
+/// That leaves out addresses, constants and the lane's number. The lines have no branch.
 fn keep_work(lines: &mut [Line]) {
     let mut loaded = Registers::default();
     let is_live = Vec::from_iter(lines.iter().map(|line| {
@@ -139,8 +149,6 @@ fn keep_work(lines: &mut [Line]) {
         }
         is_live
     }));
-    // Against the flow of a loop, neither pass would see all of the work.
-    let has_branches = lines.iter().any(|line| line.role == Some(Role::Branch));
     let mut stored = Registers::default();
     for (line, is_live) in lines.iter_mut().zip(is_live).rev() {
         let is_stored = line.op.regs(WRITE).any(|regs| stored.has(regs));
@@ -149,7 +157,7 @@ fn keep_work(lines: &mut [Line]) {
         if line.computes() && is_stored {
             line.inputs().for_each(|regs| stored.set(regs, true));
         }
-        if line.computes() && !(is_live && is_stored) && !has_branches {
+        if line.computes() && !(is_live && is_stored) {
             line.role = None;
         }
     }
