@@ -11,6 +11,7 @@ use crate::target::{Config, Targets};
 use crate::toolchain::disassembler::Decoded;
 use crate::toolchain::{Job, Tool, ToolOptions, Want};
 use indexmap::IndexMap;
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -119,15 +120,42 @@ pub(super) fn disassemble(
         options: &options,
         ..session.job(Want::Text)
     };
-    let bytes = Vec::from_iter(pieces.iter().map(|piece| piece.bytes));
+    let mut bytes = Vec::from_iter(pieces.iter().map(|piece| Cow::from(piece.bytes)));
     let failure = |why: &str| Error::NoVerdict(format!("the disassembler, {}, {why}", tool.name()));
-    let decoded = tool.backend.decode(&job, &bytes);
-    let decoded = decoded.map_err(|finished| failure(&finished.describe()))?;
+    let decoded = loop {
+        let decoded = tool
+            .backend
+            .decode(&job, &Vec::from_iter(bytes.iter().map(Cow::as_ref)));
+        let decoded = decoded.map_err(|finished| failure(&finished.describe()))?;
+        if !respell_comparisons(&mut bytes, &decoded) {
+            break decoded;
+        }
+    };
     let read: usize = decoded.lengths.iter().copied().map(usize::from).sum();
     match read == bytes.iter().map(|bytes| bytes.len()).sum::<usize>() {
         true => Ok(decoded),
         false => Err(failure("did not read all of the code")),
     }
+}
+
+/// From gfx10 the long form of `v_cmpx` ignores its destination field. LLVM 15 and older left 0 there,
+/// and a later libLLVM reads only EXEC. This puts EXEC where that stopped it, and says if it did.
+fn respell_comparisons(pieces: &mut [Cow<[u8]>], decoded: &Decoded) -> bool {
+    const LONG_COMPARISON: u8 = 0xd4;
+    const EXEC: u8 = 0x7e;
+    let (mut instructions, mut has_changed) = (decoded.instructions(), false);
+    for piece in pieces {
+        let mut at = 0;
+        while at < piece.len()
+            && let Some((text, length)) = instructions.next()
+        {
+            if text.is_empty() && matches!(piece[at..], [0, _, _, LONG_COMPARISON, ..]) {
+                (piece.to_mut()[at], has_changed) = (EXEC, true);
+            }
+            at += length;
+        }
+    }
+    has_changed
 }
 
 impl Reading {
