@@ -17,7 +17,34 @@ pub struct Case<'a> {
 
 type Difference = (&'static str, fn(&Case) -> bool);
 
-const ONLY_LLC: [Difference; 11] = [
+const ONLY_LLC: [Difference; 13] = [
+    (
+        "--fix reports what is missing in an s_clause, but inserts nothing there",
+        |case| {
+            let mut before = case.code.0[..case.added.at]
+                .iter()
+                .rev()
+                .map(|step| step.1.as_str());
+            let start = before.find(|text| !is_access(text) && !text.starts_with("s_load"));
+            case.kind() == "s_nop" && start.is_some_and(|text| text.starts_with("s_clause"))
+        },
+    ),
+    (
+        "--fix puts the wait for a ds_gws instruction after a label, and llc before it",
+        |case| {
+            let mut later = case.code.0[case.added.at..]
+                .iter()
+                .skip_while(|step| step.1.ends_with(':'));
+            let is_after_label = case.text().ends_with(':')
+                && later
+                    .next()
+                    .is_some_and(|step| step.0.beyond(&Gap::default()).contains(&case.added.what));
+            is_after_label
+                && case.code.0[case.added.at.saturating_sub(1)]
+                    .1
+                    .starts_with("ds_gws")
+        },
+    ),
     ("LLVM 22 takes a trap register for s0", |case| {
         case.chip.is_in("1200-1201")
             && case.kind().ends_with("_sdst")
@@ -128,7 +155,14 @@ const ONLY_LLC: [Difference; 11] = [
     ),
 ];
 
-const ONLY_OURS: [Difference; 4] = [
+const ONLY_OURS: [Difference; 5] = [
+    (
+        "--fix may wait sooner, or once more, beside a ds_gws instruction",
+        |case| {
+            let is_gws = |text: &str| text.starts_with("ds_gws");
+            case.kind().ends_with("cnt") && (is_gws(case.text()) || case.earlier(is_gws) > 0)
+        },
+    ),
     (
         "LLVM 22 wrongly counts a global load to LDS on lgkmcnt",
         |case| {
@@ -245,6 +279,24 @@ impl Case<'_> {
             .map(|found| found.0)
     }
 
+    /// Why mended code has a nop that clang's has not.
+    pub fn why_idler(&self, clangs: &Spaced) -> Option<&'static str> {
+        let mut waits = clangs.0[self.added.at]
+            .0
+            .beyond(&self.code.0[self.added.at].0)
+            .into_iter();
+        if self.is_soon_after_call() {
+            Some("llc does not see the last instructions of a called function")
+        } else if self.function.orders_memory
+            && self.count() == 1
+            && waits.any(|wait| wait.contains("cnt"))
+        {
+            Some("clang has a wait for the memory model there, which takes up the state")
+        } else {
+            None
+        }
+    }
+
     fn kind(&self) -> &str {
         self.added.kind()
     }
@@ -257,7 +309,7 @@ impl Case<'_> {
         &self.code.0[self.added.at].1
     }
 
-    pub fn is_soon_after_call(&self) -> bool {
+    fn is_soon_after_call(&self) -> bool {
         let before = &self.code.0[self.added.at.saturating_sub(8)..self.added.at];
         before.iter().any(|step| is_call_or_return(&step.1))
     }
@@ -276,19 +328,25 @@ impl Case<'_> {
         times.sum()
     }
 
-    /// Whether arithmetic can read what the step before wrote, with no such wait on the way.
+    /// Whether arithmetic can read the result that this wait is for, with no such wait on the way.
     fn is_read_unawaited(&self) -> bool {
-        let (writer, wait) = (
-            self.added.at - 1,
-            Gap::of(&format!("s_wait_alu {}", self.added.what)),
-        );
+        let wait = Gap::of(&format!("s_wait_alu {}", self.added.what));
         let waits = |gap: &Gap| wait.beyond(gap).is_empty();
-        let written = Operands::of(&self.code.0[writer].1).written;
-        assert!(
-            !written.is_empty(),
-            "{} writes no scalar register",
-            self.code.0[writer].1
-        );
+        // llc may move the wait on, to join it with a later one.
+        let mut before = (0..self.added.at)
+            .rev()
+            .map(|at| (at, Operands::of(&self.code.0[at].1).written));
+        let is_awaited = |(at, written): &(usize, BTreeSet<u32>)| match (
+            self.code.0[*at].1.starts_with("v_"),
+            written.first(),
+        ) {
+            (_, None) => false,
+            (false, _) => self.kind() == "sa_sdst",
+            (true, Some(&first)) => self.kind() == if first >= VCC { "va_vcc" } else { "va_sdst" },
+        };
+        let Some((writer, written)) = before.find(is_awaited) else {
+            return true;
+        };
         written.iter().any(|register| {
             let reached = self.code.reached(writer, |gap, text| {
                 waits(gap) || Operands::of(text).written.contains(register)

@@ -33,7 +33,7 @@ struct Results {
     misses: BTreeMap<&'static str, usize>,
     /// What llc adds to the mended code, by the reason.
     additions: BTreeMap<&'static str, usize>,
-    /// The functions that are mended with more idle states than clang's, by the reason.
+    /// The nops that make a mended function idle for longer than clang's, by the reason.
     idler: BTreeMap<&'static str, usize>,
     /// By a heading, how many there are and the first.
     faults: BTreeMap<String, (usize, String)>,
@@ -209,15 +209,12 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
         .iter()
         .map(|function| function.without(|_, text| is_wait_or_nop(text)));
     let (mended, left) = ours::mend(&program.with(stripped.collect()), &NEED_METADATA);
-    if !left.is_clean() {
-        results.fault(
-            format!("{chip}: not mended"),
-            format!(
-                "{:?} {:?}",
-                left.findings.first().map(ToString::to_string),
-                left.lost.first()
-            ),
-        );
+    let findings = left.findings.iter().map(ToString::to_string);
+    for fault in findings.chain(left.lost.iter().map(ToString::to_string)) {
+        // Those are counted when llc adds them.
+        if !fault.contains("both in an `s_clause`") {
+            results.fault(format!("{chip}: not mended"), fault);
+        }
     }
     let versions = program
         .functions
@@ -243,35 +240,29 @@ fn strip_and_mend(program: &Program, tally: &mut Tally, results: &mut Results) {
         }
         let (clangs, ours) = (original.spaced(), function.spaced());
         if ours.idle_states() > clangs.idle_states() {
-            let nops: Vec<_> = ours
+            for added in ours
                 .beyond(&clangs)
-                .into_iter()
-                .filter(|added| added.kind().ends_with("nop"))
-                .collect();
-            let follow_calls = nops
                 .iter()
-                .map(|added| Case {
+                .filter(|added| added.kind().ends_with("nop"))
+            {
+                let case = Case {
                     chip,
                     function,
                     code: &ours,
                     added,
-                })
-                .all(|case| case.is_soon_after_call());
-            if follow_calls {
-                *results
-                    .idler
-                    .entry("llc does not see the last instructions of a called function")
-                    .or_default() += 1;
-            } else {
-                let at = nops[0].at;
-                let near = Spaced::table(
-                    &[("clang", &clangs), ("ours", &ours)],
-                    at.saturating_sub(10)..at + 1,
-                );
-                results.fault(
-                    format!("{chip}: more idle states than clang"),
-                    format!("{}\n{near}", function.name),
-                );
+                };
+                let reason = case.why_idler(&clangs).unwrap_or_else(|| {
+                    let near = Spaced::table(
+                        &[("clang", &clangs), ("ours", &ours)],
+                        added.at.saturating_sub(10)..added.at + 1,
+                    );
+                    results.fault(
+                        format!("{chip}: more idle states than clang"),
+                        format!("{}\n{near}", function.name),
+                    );
+                    "unexplained"
+                });
+                *results.idler.entry(reason).or_default() += 1;
             }
         }
         for (index, (function, code)) in [(original, clangs), (function, ours)].iter().enumerate() {
@@ -303,7 +294,7 @@ fn builds(chip: Chip, random: &mut TestRng) -> Vec<(u32, Vec<&'static str>)> {
 
 #[test]
 #[ignore = "needs clang-22, llc-22 and llvm-mc-22"]
-fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
+fn clangs_kernels_are_clean_and_each_wait_deleted_is_found_and_put_back() {
     let mut results = Results::default();
     println!(
         "| Config | Kernels | Deleted | Found | Of all | Of those that llc asks for | Waits: clang, mended | Idle states: clang, mended |",
@@ -333,10 +324,10 @@ fn clangs_kernels_are_clean_and_each_wait_in_them_is_missed_and_put_back() {
             "| {chip} | {kernels} | {deleted} | {found} | {raw:.1}% | {share:.1}% | {waits:?} | {idle_states:?} |"
         );
         // The share is too small a sample for a rate.
-        if runs_all() && (share < 97.0 || kernels < 400) {
+        if runs_all() && (raw < 97.0 || kernels < 400) {
             results.fault(
                 format!("{chip}: too few"),
-                format!("{share:.1}% found in {kernels} kernels"),
+                format!("{raw:.1}% found in {kernels} kernels"),
             );
         }
     }
