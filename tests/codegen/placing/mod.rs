@@ -88,6 +88,16 @@ fn a_fragment_is_padded_at_its_ends_and_not_within() {
 }
 
 #[test]
+fn a_fragments_end_touches_no_register_that_a_load_may_yet_write() {
+    let template =
+        "{{ op.global_load_b32('v0', 'v[2:3]', 'off') }}\n{{ op.cmpx('lt_u32', 'v4', 'v5') }}";
+    for chip in ["gfx1010", "gfx1100", "gfx1201:wave=64"] {
+        let placed = placed(generate(template, &format!("-t {chip}")));
+        assert_eq!(placed.last().unwrap(), "v_cmp_eq_u32_e64 null, 0, 0");
+    }
+}
+
+#[test]
 fn an_operation_that_is_never_reached_keeps_its_own_padding() {
     let multiply = "{{ op.mma_f16(0, 8, 16) }}";
     for template in [

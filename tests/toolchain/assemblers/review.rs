@@ -128,7 +128,7 @@ fn a_cut_number_is_found_through_macros_symbols_and_includes(toolchain: &str) {
     assert_eq!(refused.stdout, "");
 }
 
-const DESCRIPTOR: &str = ".rodata\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n";
+const DESCRIPTOR: &str = ".rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n.end_amdhsa_kernel\n";
 
 fn warnings_and_undefined_symbols_are_shown(toolchain: &str) {
     let sandbox = Sandbox::new();
@@ -170,7 +170,7 @@ fn warnings_and_undefined_symbols_are_shown(toolchain: &str) {
     sandbox.write("part.s.j2", texts[0]);
     sandbox.write(
         "whole.s.j2",
-        format!("k:\n{}\ns_endpgm\n{DESCRIPTOR}", texts[0]),
+        format!(".p2align 8\nk:\n{}\ns_endpgm\n{DESCRIPTOR}", texts[0]),
     );
     let generate = |rest: &str| sandbox.run(&format!("gen {rest} {options}"));
     generate("part.s.j2").exits(0).says("`TILE` is undefined");
@@ -233,7 +233,10 @@ fn the_object_has_the_version_that_the_source_states(toolchain: &str) {
     let sandbox = Sandbox::new();
     sandbox.write("version.inc", ".amdhsa_code_object_version 4\n");
     let generate = |start: &str, target: &str| {
-        sandbox.write("k.s.j2", format!("{start}\nk:\ns_endpgm\n{DESCRIPTOR}"));
+        sandbox.write(
+            "k.s.j2",
+            format!("{start}\n.p2align 8\nk:\ns_endpgm\n{DESCRIPTOR}"),
+        );
         sandbox.run(&format!(
             "gen k.s.j2 -t {target} --toolchain {toolchain} --object -o k.hsaco"
         ))

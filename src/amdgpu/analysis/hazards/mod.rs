@@ -171,6 +171,10 @@ impl Pass<'_> {
     fn remedy(&self, open: &Open, consumer: Option<&Op>) -> Vec<String> {
         let (hazard, left) = (self.hazards.of(open), open.left[0]);
         match &hazard.remedy {
+            // At a fragment's end any register may be waiting for a load, so this names none.
+            Some(text) if text.contains("{a}") && consumer.is_none() => {
+                vec!["v_cmp_eq_u32_e64 null, 0, 0".into()]
+            }
             Some(text) if text.contains("{a}") => {
                 // In another bank the same number would be another register.
                 let has_one_bank = |banks: u8| banks & 3 == banks >> 6;

@@ -18,12 +18,13 @@ const CHIPS: [&str; 7] = [
     "gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
 ];
 
-const PADDING: [&str; 5] = [
+const PADDING: [&str; 6] = [
     "s_nop",
     "v_nop",
     "s_waitcnt_depctr",
     "s_wait_alu",
     "s_wait_xcnt",
+    "v_cmp_eq_u32_e64 null",
 ];
 
 fn seeded() -> TestRng {
