@@ -9,12 +9,24 @@ unknown target and a tool failure each raise `Error`.
 """
 
 from . import tensile
-from ._binaries import Image, Inspection, Kernel, Loading, Occupancy, inspect
+from ._binaries import Image, Inspection, Loading, inspect
 from ._calls import archs, check, evaluate, generate, probe, query, select, tool
 from ._command import executable
 from ._errors import Error, Unsupported
 from ._matrix import Matrix, Row
-from ._results import Answer, Answers, Archs, Cell, Checked, Diagnostic, Generated, Results, Tool
+from ._results import (
+    Answer,
+    Answers,
+    Archs,
+    Cell,
+    Checked,
+    Diagnostic,
+    Generated,
+    Kernel,
+    Occupancy,
+    Results,
+    Tool,
+)
 from ._verify import Finding, Place, Verified, verify
 
 __all__ = [

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, overload
 from ._command import Ran
 from ._errors import Error
 from ._options import File, Files, Names, each, spelled, target_list, words
-from ._results import Record, Results, as_asked
+from ._results import Kernel, Record, Results, as_asked
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,33 +25,6 @@ class InspectOptions(TypedDict, total=False):
     dynamic_shared: int
     toolchain: Files | None
     targets_file: Files
-
-
-class Occupancy(Record):
-    """How many waves of a kernel can be resident at once, and what keeps it from more."""
-
-    waves: int
-    max_waves: int
-    threads: int
-    limited_by: Sequence[str] = ()
-
-
-class Kernel(Record):
-    """A kernel and its resources. One in PTX has only its name."""
-
-    name: str
-    demangled: str | None = None
-    registers: int | None = None
-    agprs: int | None = None
-    sgprs: int | None = None
-    spills: int | None = None
-    scratch_bytes: int | None = None
-    shared_bytes: int | None = None
-    wave_size: int | None = None
-
-    @property
-    def occupancy(self) -> Occupancy | None:
-        return self._record("occupancy", Occupancy)
 
 
 class Image(Record):

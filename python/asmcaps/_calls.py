@@ -106,6 +106,7 @@ def generate(  # type: ignore[overload-overlap]
     object: bool = False,
     variables: Mapping[str, int | str] | None = None,
     variants: Mapping[str, str] | None = None,
+    allow: Names = (),
     lang: str | None = None,
     link: Files = (),
     **options: Unpack[Options],
@@ -118,6 +119,7 @@ def generate(
     object: bool = False,
     variables: Mapping[str, int | str] | None = None,
     variants: Mapping[str, str] | None = None,
+    allow: Names = (),
     lang: str | None = None,
     link: Files = (),
     **options: Unpack[Options],
@@ -129,6 +131,7 @@ def generate(
     object: bool = False,
     variables: Mapping[str, int | str] | None = None,
     variants: Mapping[str, str] | None = None,
+    allow: Names = (),
     lang: str | None = None,
     link: Files = (),
     **options: Unpack[Options],
@@ -142,6 +145,7 @@ def generate(
         "template": source(template),
         "set": dict(variables or {}),
         "variant": dict(variants or {}),
+        "allow": each(allow),
     }
     own = words(target=target_list(targets), object=object, lang=lang, link=link)
     with spelled(options, Options) as rest:

@@ -112,6 +112,33 @@ class Diagnostic(Record):
         return f"{place}: {self.message}" if place else self.message
 
 
+class Occupancy(Record):
+    """How many waves of a kernel can be resident at once, and what keeps it from more."""
+
+    waves: int
+    max_waves: int
+    threads: int
+    limited_by: Sequence[str] = ()
+
+
+class Kernel(Record):
+    """A kernel and its resources. One in PTX has only its name."""
+
+    name: str
+    demangled: str | None = None
+    registers: int | None = None
+    agprs: int | None = None
+    sgprs: int | None = None
+    spills: int | None = None
+    scratch_bytes: int | None = None
+    shared_bytes: int | None = None
+    wave_size: int | None = None
+
+    @property
+    def occupancy(self) -> Occupancy | None:
+        return self._record("occupancy", Occupancy)
+
+
 class Cell(Record):
     """One verdict. It is true if supported, false if unsupported, and otherwise raises `Error`."""
 
@@ -131,6 +158,11 @@ class Cell(Record):
     @property
     def warnings(self) -> list[Diagnostic]:
         return self._records("warnings", Diagnostic)
+
+    @property
+    def kernels(self) -> list[Kernel]:
+        """For code that was checked and accepted: what each kernel takes from the chip."""
+        return self._records("kernels", Kernel)
 
     def __bool__(self) -> bool:
         if self.status not in ("supported", "unsupported"):

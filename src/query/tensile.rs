@@ -4,7 +4,7 @@ use crate::engine::Prober;
 use crate::error::{Error, Result};
 use crate::matrix::{Matrix, Row, RowStatus, Status};
 use crate::probe::Catalogue;
-use crate::target::{Config, Fact};
+use crate::target::{Config, Fact, Family, Lang};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::sync::LazyLock;
@@ -116,9 +116,14 @@ impl Prober {
         }
         let ids = (ENTRIES.values()).flat_map(|entry| [Some(&entry.probe), entry.and.as_ref()]);
         let ids = ids.flatten().map(String::as_str);
-        let builtin = Catalogue::builtin();
-        let probes = (ids.chain(probes_source.then_some(SOURCE_PROBE))).map(|id| builtin.get(id));
-        let probes: Catalogue = probes.collect::<Result<_>>()?;
+        let ids = ids.chain(probes_source.then_some(SOURCE_PROBE));
+        // `None` asks the tool for its version, which leaves the other processors free to parse.
+        let tasks = Vec::from_iter(std::iter::once(None).chain(ids.map(Some)));
+        let probes = self.pool().map(&tasks, |id| match id {
+            Some(id) => Some(Catalogue::builtin().get(id)),
+            None => self.tool(Lang::Amdgcn, Family::Amdgpu).ok().and(None),
+        });
+        let probes: Catalogue = probes.into_iter().flatten().collect::<Result<_>>()?;
         match self.probe(&probes, &Vec::from_iter(distinct.into_values())) {
             Err(Error::Unknown { what: "target", .. }) => Ok(None),
             matrix => matrix.map(Some),

@@ -145,7 +145,8 @@ def test_check_takes_files_includes_and_definitions():
         twice = asmcaps.check([Path("-k.s")] * 2, "gfx942", include="inc", define={"MORE": more})
         assert [bool(one) for one in twice] == [fits, fits]
     kernel = "__global__ void k(int *p) { *p = N; }"
-    assert asmcaps.check(kernel, "gfx942", lang="hip", args=["-DN=1"])
+    [(_, cell)] = asmcaps.check(kernel, "gfx942", lang="hip", args=["-DN=1"]).cells
+    assert cell and cell.kernels[0].wave_size == 64
     assert not asmcaps.check(kernel, "gfx942", lang="hip", args=["-DN=;"])
 
 

@@ -22,6 +22,8 @@ pub struct Order {
     set: BTreeMap<String, asmcaps::target::Fact>,
     #[serde(default)]
     variant: BTreeMap<String, String>,
+    #[serde(default)]
+    allow: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -63,6 +65,7 @@ impl Reading {
         for (id, name) in &order.variant {
             template = template.variant(id, name);
         }
+        template = order.allow.iter().fold(template, |it, rule| it.allow(rule));
         Ok(self.link.iter().fold(template, Template::link))
     }
 

@@ -20,7 +20,8 @@ use serde_json::json;
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '["dpp.row_share", "waitcnt.lgkmcnt_max > 15"]' | asmcaps batch query --target gfx1030
-  echo '["s_nop 0", {"file": "kernel.s"}]' | asmcaps batch check --target 'gfx95*'"#)]
+  echo '["s_nop 0", {"file": "kernel.s"}]' | asmcaps batch check --target 'gfx95*'
+  asmcaps batch check --help"#)]
 pub struct Batch {
     #[command(subcommand)]
     kind: Kind,
@@ -47,7 +48,7 @@ enum Kind {
     },
     /// Each question is a snippet, {"file": PATH}, or a code object as {"bytes": [127, 69, ...]}
     Verify(verify::Verify),
-    /// Each question is {"template": TEXT or {"file": PATH}}, perhaps with "set" and "variant"
+    /// Each question is {"template": TEXT or {"file": PATH}}, perhaps with "set", "variant" and "allow"
     Gen {
         #[command(flatten)]
         reading: Reading,
