@@ -297,9 +297,10 @@ def test_tool_names_the_one_that_answers():
 
 def test_tensiles_table_takes_one_run_for_each_chip():
     clang, runs = counting_clang()
-    caps = asm_caps([[9, 0, 6], (11, 0, 0), (11, 0, 0), (0, 0, 0)], toolchain=clang)
-    assert runs() == 2 and list(caps) == [(9, 0, 6), (11, 0, 0), (0, 0, 0)]
+    caps = asm_caps([[9, 4, 2], (11, 0, 0), (11, 0, 0), (0, 0, 0)], toolchain=clang)
+    assert runs() == 2 and list(caps) == [(9, 4, 2), (11, 0, 0), (0, 0, 0)]
     assert [table["v_dot4_i32_i8"] for table in caps.values()] == [True, False, False]
+    assert caps[9, 4, 2]["KernargPreloading"] is True
     assert caps[11, 0, 0]["HasWMMA"] is True and caps[11, 0, 0]["MaxVmcnt"] == 63
 
 

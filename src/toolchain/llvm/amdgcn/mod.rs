@@ -104,7 +104,7 @@ impl Language for Amdgcn {
     }
 
     fn can_fail_late(&self, source: &str) -> bool {
-        !source.lines().all(plain::is_plain)
+        !source.lines().all(plain::is_plain) && !plain::is_constant_descriptor(source)
     }
 
     /// Only instructions are kept, so that every back end gives the same text, alone or in a batch.

@@ -37,6 +37,26 @@ pub(super) fn is_plain(line: &str) -> bool {
     line.trim().is_empty() || Instruction::parse(line).all(is_plain)
 }
 
+/// Whether a source is one kernel descriptor and nothing else, with a whole number in each field.
+/// Those are checked at once, and a kernel that is not defined is a valid relocation.
+pub(super) fn is_constant_descriptor(source: &str) -> bool {
+    let words = Vec::from_iter(source.split_whitespace());
+    let [".amdhsa_kernel", name, fields @ .., ".end_amdhsa_kernel"] = &words[..] else {
+        return false;
+    };
+    let is_word = |word: &str| {
+        word.bytes()
+            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+    };
+    let is_field = |field: &[&str]| match field {
+        [key, value] => {
+            key.strip_prefix(".amdhsa_").is_some_and(is_word) && value.parse::<u32>().is_ok()
+        }
+        _ => false,
+    };
+    is_word(name) && fields.chunks(2).all(is_field)
+}
+
 /// This goes word by word, so that it holds wherever the assembler ends an operand.
 fn has_no_symbols(operands: &str) -> bool {
     let has_arithmetic = operands.contains(['-', '|', '&', '(']);
@@ -58,4 +78,22 @@ fn has_no_symbols(operands: &str) -> bool {
 /// Not a named register, which some releases may not know.
 fn is_register(word: &str) -> bool {
     word.starts_with(['v', 's', 'a']) && Registers::parse(word).is_some_and(|it| it.count.is_some())
+}
+
+#[test]
+fn a_descriptor_with_anything_but_numbers_may_fail_late() {
+    let constant = ".amdhsa_kernel k\n  .amdhsa_next_free_vgpr 8\n.end_amdhsa_kernel\n";
+    assert!(is_constant_descriptor(constant));
+    for (old, new) in [
+        (" 8", " later"),
+        (" 8", " 1f"),
+        (" 8", " 8 + later"),
+        (" k\n", " .Lk\n"),
+        ("_kernel\n", "_kernel\ns_branch nowhere"),
+    ] {
+        assert!(
+            !is_constant_descriptor(&constant.replace(old, new)),
+            "{new}"
+        );
+    }
 }
