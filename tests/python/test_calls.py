@@ -228,7 +228,7 @@ def test_generate_gives_source_and_objects():
     with pytest.raises(asmcaps.Error, match="give it in a list"):
         asmcaps.generate(WAVE_SUM, "gfx942,gfx1100")
     with pytest.raises(asmcaps.Unsupported, match="gfx1030"):
-        asmcaps.generate(REPO / "examples/kernels/gemm_f16.s.j2", "gfx1030")
+        asmcaps.generate("{{ require('op.mma_f16') }}s_nop 0", "gfx1030")
 
 
 def test_zig_alone_builds_and_verifies_a_kernel():
