@@ -8,8 +8,14 @@ use super::program::Program;
 use super::{llc, ours, runs_all, seeded};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Random code reads registers that nothing wrote, and memory that it does not declare.
-const ALLOWED: [&str; 3] = ["unset-input", "lds-size", "scratch-size"];
+/// Random code reads registers that nothing wrote, which llc does not count, and undeclared memory.
+const ALLOWED: [&str; 5] = [
+    "unset-input",
+    "vgpr-count",
+    "sgpr-count",
+    "lds-size",
+    "scratch-size",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
