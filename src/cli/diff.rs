@@ -32,7 +32,7 @@ pub struct Diff {
     /// Link the sources with a bitcode library: a path, or libdevice
     #[arg(long, value_name = "LIBRARY")]
     link: Vec<PathBuf>,
-    /// Compare every AMD instruction that the toolchain has, in place of the catalogue
+    /// Compare every AMD or PTX instruction that the toolchain has, in place of the catalogue
     #[arg(long)]
     isa: bool,
     /// Which differences give exit status 1

@@ -15,7 +15,7 @@ use asmcaps::report::{Explanation, Invocation, explain};
   asmcaps explain v_pk_add_f32 --target gfx1100
   asmcaps explain waitcnt.lgkmcnt_max --target gfx1030 --format markdown")]
 pub struct Explain {
-    /// A probe's id, or an AMD mnemonic
+    /// A probe's id, a feature, an instruction or a builtin
     id: String,
     /// Changes nothing: encodings are always recorded here
     #[arg(long = "encodings")]

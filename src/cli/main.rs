@@ -9,6 +9,7 @@ mod cmake_module;
 mod completions;
 mod diff;
 mod explain;
+mod features;
 mod generate;
 mod inspect;
 mod isa;
@@ -45,6 +46,7 @@ enum Asmcaps {
 
     Inspect(inspect::Inspect),
     Isa(isa::Isa),
+    Features(features::Features),
     Explain(explain::Explain),
     Diff(diff::Diff),
     Lint(lint::Lint),
@@ -101,6 +103,7 @@ fn main() -> ExitCode {
 
         Asmcaps::Inspect(command) => command.run(),
         Asmcaps::Isa(command) => command.run(),
+        Asmcaps::Features(command) => command.run(),
         Asmcaps::Explain(command) => command.run(),
         Asmcaps::Diff(command) => command.run(),
         Asmcaps::Lint(command) => command.run(),

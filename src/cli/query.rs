@@ -5,7 +5,7 @@ use asmcaps::Result;
 use asmcaps::plumbing::printable;
 use asmcaps::query::Answer;
 
-/// Give one answer, for scripts: a probe id, a mnemonic, or an expression over them
+/// Give one answer, for scripts: a probe id, a feature, an instruction, a builtin, or an expression over them
 ///
 /// An expression has and, or, not and comparisons over probes, limits, flags and target facts.
 /// native(ID) holds where a probe is supported and not emulated.
@@ -14,6 +14,8 @@ use asmcaps::query::Answer;
 #[command(mut_arg("format", |arg| arg.help("table or json [default: by the output file's name, or table]")))]
 #[command(after_help = "Examples:
   asmcaps query dpp.row_share --target gfx1030
+  asmcaps query 'wgmma and cp.async.bulk' --target h100
+  asmcaps query __builtin_amdgcn_sdot4 --target gfx1100
   asmcaps query waitcnt.lgkmcnt_max --target mi300x
   asmcaps query 'native(ptx.mma.m16n8k64.s4)' --target h100
   asmcaps query 'op.dot4_i32_i8 and lds_bytes >= 65536' --target 'gfx9*' --qualifying")]
@@ -68,6 +70,10 @@ impl Query {
                     "on {}, `{alias}` is an alias of `{real}`",
                     answer.config
                 ));
+            }
+            // Over many targets these would bury the table.
+            for (name, member) in answer.answered_by.iter().filter(|_| answers.len() == 1) {
+                output::note(format!("`{name}` is answered by `{member}`"));
             }
             for (id, code) in &answer.emulated {
                 let config = &answer.config;

@@ -18,23 +18,34 @@ use std::sync::Arc;
 pub(crate) struct Findings {
     pub cells: BTreeMap<Arc<str>, Arc<Cell>>,
     pub notes: Vec<String>,
+    /// For some cells, a probe of the same id with the snippet that answered, to find a lowering from.
+    #[serde(skip)]
+    pub probes: Vec<Probe>,
 }
 
 pub(crate) type Survey<'a> = dyn Fn(&mut Session) -> Result<Findings> + Sync + 'a;
 
 impl Prober {
-    /// The matrix of `probes`, with the cells that `survey` finds in `lang` for each row whose
+    /// The matrix of `probes`, with the cells that `survey` finds in `langs` for each row whose
     /// tool works and knows the target.
     pub(crate) fn survey(
         &self,
         probes: &[Arc<Probe>],
         configs: &[Config],
-        lang: Lang,
+        langs: &[Lang],
         survey: &Survey,
     ) -> Result<Matrix> {
         // Rows are planned by the languages of their probes, so an empty one stands for the survey.
-        let probes = [probes, &[Arc::new(Probe::from_text("", lang, ""))]].concat();
-        let in_lang = |session: &mut Session| match session.lang == lang {
+        let empty = |&lang: &Lang| match lang {
+            Lang::Hip | Lang::Cuda => Probe::plain("", lang, "__global__ void probe() {}"),
+            _ => Probe::plain("", lang, ""),
+        };
+        let probes = [
+            probes,
+            &Vec::from_iter(langs.iter().map(empty).map(Arc::new)),
+        ]
+        .concat();
+        let in_lang = |session: &mut Session| match langs.contains(&session.lang) {
             true => survey(session),
             false => Ok(Findings::default()),
         };
@@ -60,10 +71,10 @@ impl Session<'_> {
             .map_err(|fault| self.no_verdict(&fault))
     }
 
-    /// One probe's cell, unless it needs a fact that the target lacks.
-    pub(crate) fn cell(&mut self, probe: &Arc<Probe>) -> Result<Option<Cell>> {
-        match cells::answers(self, self.config, std::slice::from_ref(probe)) {
-            Ok(mut answers) => Ok(answers.remove(0).ok()),
+    /// Each probe's cell, unless it needs a fact that the target lacks.
+    pub(crate) fn cells(&mut self, probes: &[Arc<Probe>]) -> Result<Vec<Option<Cell>>> {
+        match cells::answers(self, self.config, probes) {
+            Ok(answers) => Ok(answers.into_iter().map(Result::ok).collect()),
             Err(cells::Stop::Probe(error)) => Err(error),
             Err(cells::Stop::Config(fault)) => Err(self.no_verdict(&fault)),
         }

@@ -1,7 +1,7 @@
 //! One row of a matrix, from the share that each language adds.
 
 use super::cells::{Gap, Stop};
-use super::direct::Survey;
+use super::direct::{Findings, Survey};
 use super::lowering::Pending;
 use super::lowest::add_lowest_version;
 use super::teams::{Subset, Team};
@@ -89,16 +89,22 @@ pub(super) fn share(
             answers
         }
     };
-    if let Some(survey) = survey.filter(|_| share.fault.is_none()) {
-        let findings = survey(&mut session)?;
-        share.cells.extend(findings.cells);
-        share.notes = findings.notes;
-    }
+    let survey = survey.filter(|_| share.fault.is_none());
+    let findings = survey.map_or(Ok(Findings::default()), |survey| survey(&mut session))?;
     let cells = subset.probes.iter().zip(&answers);
-    share.pending =
-        session.pending(cells.filter_map(|(probe, it)| Some((&**probe, it.as_ref().ok()?))));
+    let cells = cells.filter_map(|(probe, it)| Some((&**probe, it.as_ref().ok()?)));
+    let found = (findings.probes.iter()).map(|probe| (probe, &*findings.cells[&probe.id]));
+    // The probe with no id only stands for the survey.
+    share.pending = session.pending(cells.filter(|(it, _)| !it.id.is_empty()).chain(found));
     share.ptxas = session.ptxas();
+    share.notes = findings.notes;
     let other_tool = (*tool_name != team.work[0].1).then_some(tool_name);
+    for (name, mut cell) in findings.cells {
+        if other_tool.is_some() {
+            Arc::make_mut(&mut cell).toolchain = other_tool.cloned();
+        }
+        share.cells.push((name, cell));
+    }
     for ((probe, answer), distinct) in subset.probes.iter().zip(answers).zip(&subset.cells) {
         match answer {
             Err(Gap::Fact(fact)) => drop(share.missing_facts.insert(fact)),

@@ -53,6 +53,21 @@ impl<'a> Session<'a> {
         })
     }
 
+    /// The same tools on another config.
+    pub(crate) fn on<'b>(&'b self, config: &'b Config) -> Session<'b> {
+        Session {
+            prober: self.prober,
+            config,
+            lang: self.lang,
+            tool: self.tool.clone(),
+            doubts: Doubts::about(&self.tool, config, self.lang),
+            confirmer: self.confirmer.clone(),
+            trusted: false,
+            known: None,
+            library_files: Mutex::default(),
+        }
+    }
+
     pub(super) fn pool(&self) -> &Pool {
         self.prober.pool()
     }

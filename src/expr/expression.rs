@@ -185,9 +185,18 @@ pub(crate) fn tokens(text: &str) -> Vec<&str> {
             '"' | '\'' => rest[1..].find(first).map_or(rest.len(), |end| end + 2),
             _ if is_name_char(first) => {
                 let joins = |at: usize, c| {
-                    "-.".contains(c)
-                        && rest[at + 1..].starts_with(is_name_char)
-                        && (c == '.' || !is_number(&rest[..at]))
+                    let is_followed = |by: usize| rest[at + by..].starts_with(is_name_char);
+                    match c {
+                        '.' => is_followed(1),
+                        '-' => is_followed(1) && !is_number(&rest[..at]),
+                        // A PTX modifier, such as `.shared::cta` or `.sp::2:4`.
+                        ':' => {
+                            rest[..at].contains('.')
+                                && (rest[at..].starts_with("::") && is_followed(2)
+                                    || rest[..=at].contains("::") && is_followed(1))
+                        }
+                        _ => false,
+                    }
                 };
                 rest.char_indices()
                     .find(|&(at, c)| !is_name_char(c) && !joins(at, c))

@@ -26,6 +26,7 @@ pub(super) fn take(session: &Session) -> Result<Findings> {
         Ok(Findings {
             cells: cells(session, examples)?,
             notes: Vec::from_iter((crashes > 0).then_some(note)),
+            ..Findings::default()
         })
     })?;
     let known = &session.doubts.known;

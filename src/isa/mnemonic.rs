@@ -185,7 +185,7 @@ fn replacement(
                 .map(Instruction::base)
                 .eq([name])
             && probe.lang == session.lang
-            && let Some(cell) = session.cell(probe)?
+            && let Some(cell) = session.cells(std::slice::from_ref(probe))?.remove(0)
         {
             if cell.status == Status::Error {
                 let why = cell.diagnostic.as_deref().unwrap_or_default();

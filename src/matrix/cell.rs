@@ -61,7 +61,8 @@ pub struct Cell {
     /// the yes mean less than it seems.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
-    /// How the tool spelled what it accepted, when encodings were asked for.
+    /// How the tool spelled what it accepted, when encodings were asked for. For a PTX instruction or
+    /// a builtin that was asked about by name, the snippet that decided.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub text: Option<Arc<str>>,
     /// The bytes in hexadecimal, with a space between instructions, when encodings were asked for.
@@ -73,6 +74,9 @@ pub struct Cell {
     /// For a mnemonic that is an alias: the instruction that it becomes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alias_of: Option<Arc<str>>,
+    /// For a feature or the start of a PTX instruction: the probe or the form whose answer this is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<Arc<str>>,
     /// For a misleading cell: the operation or probe that does what was meant, if there is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub use_instead: Option<Arc<str>>,

@@ -92,6 +92,14 @@ impl Probe {
         }
     }
 
+    /// A snippet that asmcaps wrote, and so needs no review.
+    pub(crate) fn plain(id: &str, lang: Lang, source: &str) -> Self {
+        Self {
+            is_check: false,
+            ..Self::from_text(id, lang, source)
+        }
+    }
+
     /// A file to check. Its name gives the language unless `lang` does, and its folder is searched
     /// for includes.
     pub fn from_file(path: impl AsRef<Path>, lang: Option<Lang>) -> Result<Self> {

@@ -32,6 +32,9 @@ pub struct Answer {
     /// From each mnemonic in the expression that is an alias to the instruction that it becomes.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub aliases: BTreeMap<String, String>,
+    /// From each feature or start of a PTX instruction that is supported to the probe or form that is.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub answered_by: BTreeMap<String, String>,
     /// From each probe in the expression that is emulated to a summary of its machine code.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub emulated: BTreeMap<String, String>,
@@ -68,7 +71,8 @@ impl Answer {
 }
 
 impl Oracle {
-    /// Evaluates an expression on each config: a probe id, an AMD mnemonic, or `and`, `or`, `not` and comparisons
+    /// Evaluates an expression on each config: a probe id, a name that [`Prober::mnemonics`](crate::engine::Prober::mnemonics)
+    /// takes, or `and`, `or`, `not` and comparisons
     /// over probes, limits, flags and target facts. `native(ID)` holds where a probe is supported and
     /// not emulated. The inner errors are those of single configs.
     ///
@@ -189,7 +193,7 @@ pub(super) fn answers_in(
     Ok(answers)
 }
 
-/// The probes and mnemonics that an oracle can be asked about.
+/// The probes and other names that an oracle can be asked about.
 struct Probes<'a> {
     oracle: &'a Oracle,
     configs: &'a [Config],
@@ -206,8 +210,8 @@ impl Vocabulary for Probes<'_> {
         if !saved.is_empty() {
             return Ok(saved);
         }
-        if oracle.takes_as_mnemonic(name) {
-            return oracle.mnemonic_families(name, configs);
+        if let Some(kind) = oracle.kind_of(name) {
+            return oracle.families_of_kind(name, kind, configs);
         }
         let probe = oracle.probe_named(name, configs)?;
         Ok(Family::ALL
@@ -233,6 +237,9 @@ pub(crate) fn evaluate(resolved: &Resolved, config: &Config, row: Option<&Row>) 
         }
         if let Some(real) = &cell.alias_of {
             answer.aliases.insert(name.text.clone(), real.to_string());
+        }
+        if let (Some(member), Status::Supported) = (&cell.answered_by, cell.status) {
+            (answer.answered_by).insert(name.text.clone(), member.to_string());
         }
         if cell.is_emulated() && name.wants_native {
             let (id, code) = (&name.text, cell.machine_code());

@@ -114,10 +114,10 @@ impl Oracle {
 
     fn shape(&self, resolved: &Resolved, configs: &[Config]) -> Shape {
         let relevant = resolved.applicable(configs);
-        let lang = |word| (self.catalogue.find(word)).map_or(Lang::Amdgcn, |probe| probe.lang);
-        let langs = words(resolved, &relevant).map(lang);
-        let families = relevant.iter().map(|config| config.target().family);
-        (langs.collect(), families.collect())
+        let families = BTreeSet::from_iter(relevant.iter().map(|config| config.target().family));
+        let langs =
+            |&family| (resolved.words_for(family)).filter_map(move |it| self.lang_of(it, family));
+        (families.iter().flat_map(langs).collect(), families)
     }
 
     /// One unknown mnemonic fails a whole matrix, so a group that fails is asked again in halves.

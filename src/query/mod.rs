@@ -7,7 +7,7 @@ mod evaluate;
 mod load;
 mod many;
 mod migration;
-mod mnemonic;
+mod named;
 mod oracle;
 pub(crate) mod reproduce;
 mod row;
@@ -19,6 +19,7 @@ mod tensile;
 pub use crate::inspect::{
     Image, ImageKind, Inspection, Inspector, KernelInfo, Loading, Loads, Unit,
 };
+pub use crate::isa::Feature;
 pub use crate::verify::{
     Change, Finding, Input, Lost, Mended, Place, Position, Setting, Verification, Verifier,
 };

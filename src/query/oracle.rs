@@ -1,9 +1,10 @@
-use super::mnemonic::with_other_names;
+use super::named::with_other_names;
 use crate::engine::{Lowerings, Prober};
 use crate::error::{Error, Result};
+use crate::isa::{self, Kind};
 use crate::matrix::{Matrix, Row, RowStatus, ToolInfo};
 use crate::probe::{Catalogue, Probe};
-use crate::target::{Config, Flags, Lang, Origin};
+use crate::target::{Config, Family, Flags, Lang, Origin};
 use crate::toolchain::ConfigFault;
 use std::sync::Arc;
 
@@ -78,7 +79,7 @@ impl Oracle {
                     && !probe.is_one_operation()
                     && probe.variants().len() == 1
             }
-            None => self.takes_as_mnemonic(name),
+            None => isa::is_mnemonic(name) && !self.is_saved_probe(name),
         }
     }
 
@@ -202,7 +203,8 @@ impl Oracle {
         let saved = self.saved.iter().flat_map(|matrix| matrix.probes.keys());
         let ids = probes.iter().map(|probe| &probe.id).chain(saved);
         let values = configs.iter().take(1).flat_map(Config::value_names);
-        Error::unknown("probe", name, ids.map(|id| id.to_string()).chain(values))
+        let known = ids.map(|id| id.to_string()).chain(values);
+        Error::unknown("probe", name, known.chain(isa::plain_names(name)))
     }
 
     /// A matrix of just these names. With `explains`, an alias says what it becomes.
@@ -210,32 +212,41 @@ impl Oracle {
         if let Some(matrix) = &self.saved {
             return self.look_up(matrix, names, configs);
         }
-        let (mnemonics, ids): (Vec<&str>, Vec<&str>) =
-            names.iter().partition(|name| self.takes_as_mnemonic(name));
+        let (others, ids): (Vec<&str>, Vec<&str>) =
+            names.iter().partition(|name| self.kind_of(name).is_some());
         let probes = ids.iter().map(|id| self.probe_named(id, configs));
         let probes: Catalogue = probes.collect::<Result<_>>()?;
-        if mnemonics.is_empty() {
+        if others.is_empty() {
             return self.prober.probe(&probes, configs);
         }
         let probes = probes.probes();
         self.prober
-            .probe_with_mnemonics(&self.catalogue, &probes, &mnemonics, configs, explains)
+            .probe_with_names(&self.catalogue, &probes, &others, configs, explains)
             .map_err(|error| with_other_names(error, configs))
     }
 
     fn look_up(&self, matrix: &Matrix, names: &[&str], configs: &[Config]) -> Result<Matrix> {
-        if let Some(name) = names.iter().find(|name| !self.knows(name)) {
+        let is_lacking = |name: &&&str| !self.knows(name) && self.kind_of(name).is_none();
+        if let Some(name) = names.iter().find(is_lacking) {
             return Err(self.lacks(name, configs));
         }
+        let groups = Vec::from_iter((names.iter().copied()).filter(|it| !self.is_probe(it)));
+        let members = (groups.iter()).flat_map(|name| isa::members(name, &Family::ALL));
+        let names = [names, &Vec::from_iter(members)].concat();
         let probes = Vec::from_iter(names.iter().filter_map(|name| self.catalogue.find(name)));
         ensure_unchanged(matrix, &probes)?;
         let mut part = matrix.answers_for(configs, |id| names.contains(&id))?;
+        isa::add_groups(&mut part, &groups);
         // Without a note, a row takes an id that it has no cell for as a slip of the pen.
         for row in &mut part.configs {
-            for probe in probes.iter().filter(|probe| probe.applies_to(row.family)) {
-                if row.status == RowStatus::Ok && !row.results.contains_key(&probe.id) {
-                    let note = format!("the matrix was saved without `{}`", probe.id);
-                    row.notes.push(note);
+            let family = row.family;
+            let probes = probes.iter().filter(|probe| probe.applies_to(family));
+            let applies = |name: &&str| Kind::of(name).is_some_and(|it| it.lang(family).is_some());
+            for id in (probes.map(|probe| probe.id())).chain(groups.iter().copied().filter(applies))
+            {
+                if row.status == RowStatus::Ok && !row.results.contains_key(id) {
+                    row.notes
+                        .push(format!("the matrix was saved without `{id}`"));
                 }
             }
         }

@@ -25,7 +25,7 @@ impl Oracle {
         let answer = (row.transpose()).and_then(|row| evaluate(resolved, config, row.as_ref()));
         // A probe's verdict shows that the tools know the target. Facts alone do not.
         if answer.is_err() || words.is_empty() {
-            let lang = |word: &&str| self.catalogue.find(word).map(|probe| probe.lang);
+            let lang = |word: &&str| self.lang_of(word, family);
             let mut langs = BTreeSet::from_iter(words.iter().filter_map(lang));
             if langs.is_empty() {
                 langs.insert(family.main_lang());

@@ -5,7 +5,7 @@ use super::command::own_command;
 use crate::engine::Session;
 use crate::error::Result;
 use crate::matrix::{Cell, Status};
-use crate::probe::Probe;
+use crate::probe::{Catalogue, Probe};
 use crate::query::reproduce::{Case, cases, judge};
 use crate::target::Lang;
 use serde::Serialize;
@@ -88,4 +88,30 @@ pub(super) fn for_mnemonic(
         (attempt.status == Status::Unsupported) == (cell.status == Status::Unsupported)
     });
     Ok(attempts)
+}
+
+/// The probe that answered for a feature.
+pub(super) fn for_feature(
+    session: &mut Session,
+    _: &Probe,
+    cell: &Cell,
+    invocation: &Invocation,
+) -> Result<Vec<Attempt>> {
+    let member = (cell.answered_by.as_ref()).and_then(|id| Catalogue::builtin().find(id));
+    member.map_or(Ok(Vec::new()), |it| {
+        for_probe(session, &it, cell, invocation)
+    })
+}
+
+/// The snippet that decided for a PTX instruction or a builtin.
+pub(super) fn for_use(
+    session: &mut Session,
+    probe: &Probe,
+    cell: &Cell,
+    invocation: &Invocation,
+) -> Result<Vec<Attempt>> {
+    let used = (cell.text.as_ref()).map(|text| Probe::plain(probe.id(), probe.lang, text));
+    used.map_or(Ok(Vec::new()), |it| {
+        for_probe(session, &it, cell, invocation)
+    })
 }

@@ -13,6 +13,7 @@ pub use hints::{Hint, hints};
 use super::render::layout::Reading;
 use crate::engine::{Prober, Session};
 use crate::error::Result;
+use crate::isa::Kind;
 use crate::matrix::{Cell, Row, RowStatus, Status};
 use crate::probe::{Catalogue, Probe};
 use crate::target::{Config, Lang};
@@ -45,7 +46,7 @@ pub struct Explanation {
     pub hints: Vec<Hint>,
 }
 
-/// Explains a probe of `catalogue`, or an AMD mnemonic, on each config and toolchain.
+/// Explains a probe of `catalogue`, or a name that [`Prober::mnemonics`] takes, on each config and toolchain.
 ///
 /// ```
 /// use asmcaps::report::{Invocation, explain};
@@ -63,18 +64,19 @@ pub fn explain(
     catalogue: &Catalogue,
     invocation: &Invocation,
 ) -> Result<Vec<Explanation>> {
-    let (probe, asking) = match catalogue.get(name) {
-        Err(_) if crate::isa::could_be_mnemonic(name) => (
-            Arc::new(Probe::from_text(name, Lang::Amdgcn, name)),
-            Asking::Mnemonics(catalogue),
-        ),
-        probe => (probe?, Asking::Snippets),
+    let kind = Kind::of(name).filter(|_| catalogue.find(name).is_none());
+    let named = |lang| Arc::new(Probe::from_text(name, lang, name));
+    let (probe, asking) = match kind {
+        Some(_) => (named(Lang::Amdgcn), Asking::Mnemonics(catalogue)),
+        None => (catalogue.get(name)?, Asking::Snippets),
     };
     let encoding = prober.clone().encodings(true);
     let lowering = encoding.clone().lowerings(true);
     let matrix = asking.matrix(&lowering, std::slice::from_ref(&probe), configs)?;
     let mut explanations = Vec::new();
     for config in configs {
+        let lang = kind.and_then(|kind| kind.lang(config.target().family));
+        let probe = lang.map_or(probe.clone(), named);
         let mut lineups = prober.toolchains().lineups(config, &[probe.lang])?;
         for row in matrix
             .configs
@@ -92,9 +94,11 @@ pub fn explain(
             let cell = cell_or_reason(row, &probe);
             let mut attempts = Vec::new();
             if row.status == RowStatus::Ok && row.results.contains_key(name) {
-                let list = match asking {
-                    Asking::Snippets => attempt::for_probe,
-                    Asking::Mnemonics(_) => attempt::for_mnemonic,
+                let list = match kind {
+                    None => attempt::for_probe,
+                    Some(Kind::Mnemonic) => attempt::for_mnemonic,
+                    Some(Kind::Feature(_)) => attempt::for_feature,
+                    Some(Kind::Ptx | Kind::Builtin(_)) => attempt::for_use,
                 };
                 attempts = list(&mut session, &probe, &cell, invocation)?;
             }
@@ -121,7 +125,11 @@ pub fn explain(
             }
             explanations.push(Explanation {
                 probe: name.into(),
-                doc: probe.doc.clone(),
+                doc: matrix
+                    .probes
+                    .get(name)
+                    .map_or(&probe.doc, |it| &it.doc)
+                    .clone(),
                 link: probe.definition.link.clone(),
                 config: row.name.clone(),
                 toolchain: row.toolchain.clone(),

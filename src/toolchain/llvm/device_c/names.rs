@@ -13,8 +13,13 @@ const TARGET_BUILTINS: [&str; 7] = [
     "__dmma_",
     "__mma_",
 ];
-pub(super) const COMPILER_TYPES: [&str; 4] =
-    ["_Float16", "__fp16", "__bf16", "__amdgpu_buffer_rsrc_t"];
+pub(super) const COMPILER_TYPES: [&str; 5] = [
+    "_Float16",
+    "__fp16",
+    "__bf16",
+    "__amdgpu_buffer_rsrc_t",
+    "__amdgpu_texture_t",
+];
 
 /// What the headers declare, with the parts of the C library that they bring in.
 const RUNTIME_NAMES: &str = r"(?x-u) ^(?:
@@ -49,7 +54,7 @@ const RUNTIME_ATTRIBUTES: [&str; 7] = [
 ];
 
 /// Whether a name is that of a builtin which only some targets have.
-pub(super) fn is_target_builtin(name: &str) -> bool {
+pub(crate) fn is_target_builtin(name: &str) -> bool {
     TARGET_BUILTINS.iter().any(|start| name.starts_with(start))
 }
 
