@@ -158,6 +158,7 @@ fn relinked(position: usize, units: &[Read]) -> Vec<usize> {
         .collect();
     let is_relinked = |unit: &Read| {
         matches!(unit.loads[position].choice, Choice::No(_))
+            && !unit.is_link_input
             && !unit.names.is_empty()
             && unit
                 .names

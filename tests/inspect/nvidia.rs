@@ -167,6 +167,13 @@ fn the_driver_can_link_relocatable_code_again() {
             .is_some()
     };
     assert_eq!([occupancy("first.o"), occupancy("program")], [false, true]);
+
+    nvcc(&sandbox, "second", "sm_80", "-rdc=true -c");
+    let link = format!("nvcc first.o second.o {} -o both", gencode("sm_80"));
+    cuda(&sandbox, &link);
+    let found = on("both", "h100");
+    assert_eq!(found.loads, Loads::Partly);
+    assert_eq!([names(&found.kernels), names(&found.failing)], [["first"], ["second"]]);
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub(crate) mod registers;
 mod search;
 mod waits;
 
-pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Lost, Rule};
+pub(crate) use code::{Analysis, Code, Entry, EntryKind, Fault, Line, Rule};
 pub(crate) use waits::{INDEXED, UNFINISHED};
 
 use indexmap::IndexMap;
