@@ -34,6 +34,8 @@ classes! {
 
     // The rest are not in instructions.toml.
     SALU DPP GDS
+    /// It has `glc`, with which a scalar store goes through to memory.
+    COHERENT
     /// It may make the wave skip the vector instructions that follow.
     MAY_SKIP
     /// It writes a register that an operand names.

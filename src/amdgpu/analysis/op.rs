@@ -91,6 +91,7 @@ impl Op {
             let mut classes = Class::of(half.base());
             classes.add_if(parts.has("row_mask") || parts.has("dpp8"), Class::DPP);
             classes.add_if(parts.has("gds"), Class::GDS);
+            classes.add_if(parts.has("glc"), Class::COHERENT);
             classes.add_if(
                 parts.has("lds") && !classes.any(Class::STORE),
                 Class::TO_LDS,
