@@ -38,10 +38,18 @@ pub(super) fn offset_lines<'a>(
     lines: &'a [Line],
     index: usize,
 ) -> impl Iterator<Item = usize> + 'a {
-    let reads = is(&lines[index], &["s_getpc", "s_get_pc"]);
+    let reads = |line: &Line| is(line, &["s_getpc", "s_get_pc"]);
     // The destination is in the same bits of both, and the second add has the pair's other half.
     let pair = |line: &Line| Some(word(line, 0)? >> 17 & 0x3f);
-    let later = (index + 1..lines.len()).take(if reads { OFFSET_LINES } else { 0 });
+    let later = (index + 1..lines.len()).take(if reads(&lines[index]) {
+        OFFSET_LINES
+    } else {
+        0
+    });
+    // Another read into the same pair starts a sum of its own.
+    let later = later.take_while(move |&later| {
+        !reads(&lines[later]) || pair(&lines[later]) != pair(&lines[index])
+    });
     later.filter(move |&later| {
         let line = &lines[later];
         is(line, &ADDS) && line.bytes.len() > 4 && pair(line) == pair(&lines[index])

@@ -213,3 +213,17 @@ fn a_file_that_was_saved_meanwhile_is_not_overwritten() {
     );
     assert_eq!(sandbox.read("k.s"), "s_endpgm\n");
 }
+
+#[test]
+fn a_wait_between_two_sums_of_the_program_counter_changes_neither() {
+    let sum =
+        |symbol| format!("s_get_pc_i64 s[0:1]\ns_add_nc_u64 s[0:1], s[0:1], {symbol}@rel64+4");
+    let [first, second] = ["a", "b"].map(sum);
+    assert_restored(
+        "gfx1250",
+        &format!(
+            "{first}\nglobal_load_b32 v1, v0, s[0:1]\ns_wait_xcnt 0 ; asmcaps: source-wait\n{second}\n\
+             s_endpgm\n.data\na: .long 0\nb: .long 0\n"
+        ),
+    );
+}
