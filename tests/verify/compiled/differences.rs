@@ -17,7 +17,32 @@ pub struct Case<'a> {
 
 type Difference = (&'static str, fn(&Case) -> bool);
 
-const ONLY_LLC: [Difference; 13] = [
+const ONLY_LLC: [Difference; 15] = [
+    (
+        "llc pads some gfx1250 instructions even where no work comes before or after",
+        |case| {
+            let is_arrival = |text: &str| text.starts_with("ds_atomic_async_barrier");
+            let is_padded = is_arrival(case.text()) || case.text().contains("hwreg(");
+
+            let waits = |gap: &Gap| gap.beyond(&Gap::default()).contains(&case.added.what);
+            let is_last = case.added.at.checked_sub(1).is_some_and(|before| {
+                let later = case.code.reached(before, |gap, _| waits(gap));
+                let mut later = later.iter().map(|&at| &case.code.0[at]);
+                is_arrival(&case.code.0[before].1)
+                    && later.all(|(gap, text)| waits(gap) || !is_work(text))
+            });
+            case.chip.is_in("1250")
+                && (is_padded && case.earlier(is_work) == 0 || is_last && case.kind() == "vm_vsrc")
+        },
+    ),
+    (
+        "verify has no rule that a GDS access must finish before a ds_gws instruction",
+        |case| {
+            case.kind() == "lgkmcnt"
+                && case.text().starts_with("ds_gws")
+                && case.earlier(|text| text.ends_with(" gds") && !text.starts_with("ds_gws")) > 0
+        },
+    ),
     (
         "--fix reports what is missing in an s_clause, but inserts nothing there",
         |case| {
@@ -155,7 +180,11 @@ const ONLY_LLC: [Difference; 13] = [
     ),
 ];
 
-const ONLY_OURS: [Difference; 5] = [
+const ONLY_OURS: [Difference; 6] = [
+    (
+        "llc leaves the waits for asynchronous accesses to the source",
+        |case| case.kind() == "asynccnt" && case.earlier(|text| text.contains("_async_")) > 0,
+    ),
     (
         "--fix may wait sooner, or once more, beside a ds_gws instruction",
         |case| {
@@ -190,6 +219,21 @@ const ONLY_OURS: [Difference; 5] = [
         },
     ),
 ];
+
+/// Whether it is more than a label, or an instruction that only steers the wave.
+fn is_work(text: &str) -> bool {
+    let steers = [
+        ".LBB",
+        "s_branch",
+        "s_cbranch",
+        "s_endpgm",
+        "s_barrier_wait",
+        "s_sendmsg ",
+        "s_ttracedata",
+        "s_denorm_mode",
+    ];
+    !steers.iter().any(|start| text.starts_with(start))
+}
 
 fn is_access(text: &str) -> bool {
     ["ds_", "flat_", "global_", "buffer_", "scratch_"]

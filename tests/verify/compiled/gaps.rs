@@ -92,6 +92,7 @@ impl Gap {
                 ("sa_sdst", 0, 1),
                 ("va_vcc", 1, 1),
                 ("vm_vsrc", 2, 7),
+                ("hold_cnt", 7, 1),
                 ("va_ssrc", 8, 1),
                 ("va_sdst", 9, 7),
                 ("va_vdst", 12, 15),
