@@ -11,6 +11,7 @@ mod misleading;
 mod plan;
 mod prober;
 mod questions;
+mod record;
 mod row;
 mod session;
 mod teams;

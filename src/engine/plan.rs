@@ -1,11 +1,11 @@
 //! Plans the rows of a matrix, has them answered in parallel, and puts them together.
 
-use super::Prober;
 use super::direct::Survey;
 use super::row::{row, share};
 use super::teams::{Subset, Team, ToolNames, family_teams, first_line, subsets};
+use super::{Prober, record};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, ProbeInfo, RowStatus, SnippetInfo};
+use crate::matrix::{Matrix, RowStatus};
 use crate::probe::Probe;
 use crate::target::{Config, Family, Origin};
 use crate::toolchain::discovery::Audience;
@@ -106,15 +106,8 @@ pub(super) fn surveyed(
             format!("skipped {}: {reason}", Vec::from_iter(targets).join(", "))
         }));
     ensure_some_target_exists(prober, &matrix, configs)?;
-    matrix.toolchains = names
-        .0
-        .into_iter()
-        .map(|(name, tool)| (name.to_string(), tool.info(&prober.options)))
-        .collect();
-    matrix.probes = probes
-        .iter()
-        .filter_map(|probe| Some((probe.id.clone(), describe(probe, &rows)?)))
-        .collect();
+    matrix.toolchains = record::tools(prober, &names);
+    matrix.probes = record::probes(prober, probes, configs, &matrix.configs);
     Ok(matrix)
 }
 
@@ -152,41 +145,4 @@ fn ensure_some_target_exists(prober: &Prober, matrix: &Matrix, configs: &[Config
         return Err(prober.target_database().unknown(&configs[0].target().name));
     }
     Ok(())
-}
-
-/// `None` for a probe that applies to no row.
-fn describe(probe: &Probe, rows: &[(&Config, &Team)]) -> Option<ProbeInfo> {
-    let configs = || {
-        rows.iter()
-            .map(|(config, _)| *config)
-            .filter(|config| probe.applies_to(config.target().family))
-    };
-    configs().next()?;
-    let snippets = probe
-        .variants()
-        .iter()
-        .enumerate()
-        .filter(|_| !probe.is_check)
-        .map(|(index, variant)| {
-            // A limit's text is shown as it was written, since no one value was the question.
-            let rendered = configs()
-                .filter(|_| probe.definition.limit.is_none())
-                .take(64)
-                .find_map(|config| probe.snippet(index, config, None).ok());
-            SnippetInfo {
-                variant: variant.name.clone(),
-                source: rendered
-                    .as_ref()
-                    .map_or(&*variant.source, |snippet| &snippet.source)
-                    .trim_end()
-                    .into(),
-            }
-        });
-    Some(ProbeInfo {
-        lang: probe.lang,
-        hash: probe.hash(),
-        doc: probe.doc.clone(),
-        link: probe.definition.link.clone(),
-        snippets: snippets.collect(),
-    })
 }

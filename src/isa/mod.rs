@@ -273,6 +273,7 @@ fn describe(name: &str, family: Family) -> ProbeInfo {
             _ => String::new(),
         },
         link: None,
+        file: None,
         snippets: Vec::new(),
     }
 }

@@ -93,6 +93,12 @@ pub struct Cell {
 }
 
 impl Cell {
+    /// Its limit, if this is the variant that has it.
+    pub(crate) fn limit_won_by(&self, variant: Option<&str>) -> Option<i64> {
+        let has_won = self.status == Status::Supported && self.variant.as_deref() == variant;
+        self.value.filter(|_| has_won)
+    }
+
     /// For an accepted text that a probe's `alias` key shows to be one.
     pub(crate) fn mark_as_alias(&mut self) {
         self.status = Status::Misleading;

@@ -66,6 +66,13 @@ pub struct ToolInfo {
     /// The arguments that the user added.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
+    /// Its file, if it was named by a path or its name would not find it. A file under the working
+    /// folder has a relative path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    /// The other options of `asmcaps` that its answers depend on: `--targets-file`, `-I` and `-D`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
     /// What else it says of itself, such as its newest PTX version.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub details: BTreeMap<String, String>,
@@ -87,9 +94,19 @@ pub struct ProbeInfo {
     /// The address of its specification.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
+    /// The user's probe file that defines it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Its snippets in order of priority, as they were sent for the first config that used each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub snippets: Vec<SnippetInfo>,
+}
+
+impl ProbeInfo {
+    /// Whether it is a checked file or text, of which a matrix keeps no snippet.
+    pub(crate) fn is_checked(&self) -> bool {
+        self.snippets.is_empty() && !self.hash.is_empty()
+    }
 }
 
 /// The text of one variant of a probe.
@@ -100,8 +117,38 @@ pub struct SnippetInfo {
     /// The variant's name, if the probe has variants.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variant: Option<Arc<str>>,
-    /// The text.
+    /// The text. That of a limit is as it was written, with no value filled in.
     pub source: String,
+    /// The configs that were sent another text, or none. Format 1 did not record them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub elsewhere: Option<Vec<OtherText>>,
+}
+
+/// What some configs were sent in place of a variant's [`source`](SnippetInfo::source).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct OtherText {
+    /// The configs' names.
+    pub configs: Vec<String>,
+    /// The limit that this variant won with, which the text holds. Without one, a limit's text holds
+    /// its least value.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<i64>,
+    /// The text. It is absent where the variant's condition is false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+impl SnippetInfo {
+    /// The text behind a config's cell, unless this variant was not sent there.
+    pub(crate) fn sent(&self, config: &str, cell: &Cell) -> Option<&str> {
+        let value = cell.limit_won_by(self.variant.as_deref());
+        let mut others = self.elsewhere.iter().flatten();
+        others
+            .find(|other| other.value == value && other.configs.iter().any(|name| name == config))
+            .map_or(Some(&self.source), |other| other.source.as_deref())
+    }
 }
 
 impl Matrix {

@@ -83,9 +83,7 @@ pub(crate) fn selection(job: &Job, tools: &[String], others: &[String]) -> Vec<S
         words.extend(["--toolchain".into(), tool.clone()]);
     }
     words.extend_from_slice(others);
-    let (includes, defines) = (job.options.includes.iter(), job.options.defines.iter());
-    words.extend(includes.map(|folder| format!("-I{}", folder.display())));
-    words.extend(defines.map(|(name, value)| format!("-D{name}={value}")));
+    words.extend(job.options.includes_and_defines());
     words
 }
 

@@ -67,6 +67,8 @@ struct Entry {
 pub(super) struct Definitions {
     sources: BTreeMap<String, String>,
     entries: IndexMap<String, Definition>,
+    /// The user's files among them.
+    pub(super) files: Vec<std::path::PathBuf>,
     /// Names for several targets at once.
     pub(super) groups: BTreeMap<String, Vec<String>>,
 }

@@ -118,10 +118,22 @@ impl Targets {
     /// Adds the targets of a file, or changes those of the same name.
     pub fn with_file(&self, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        (*self.definitions).clone().extend(
+        let mut definitions = (*self.definitions).clone();
+        definitions.files.push(path.into());
+        definitions.extend(
             &path.display().to_string(),
             &crate::text::read_source(path)?,
         )
+    }
+
+    /// The user's files that it was extended by.
+    pub(crate) fn files(&self) -> &[std::path::PathBuf] {
+        &self.definitions.files
+    }
+
+    /// The names that stand for several targets at once, each with their names.
+    pub(crate) fn groups(&self) -> &BTreeMap<String, Vec<String>> {
+        &self.definitions.groups
     }
 
     /// Every listed target, by family and then by version.

@@ -19,6 +19,14 @@ pub(crate) struct ToolOptions {
     pub timeout: Duration,
 }
 
+impl ToolOptions {
+    /// As options of `asmcaps`.
+    pub(crate) fn includes_and_defines(&self) -> impl Iterator<Item = String> {
+        let includes = (self.includes.iter()).map(|folder| format!("-I{}", folder.display()));
+        includes.chain((self.defines.iter()).map(|(name, value)| format!("-D{name}={value}")))
+    }
+}
+
 /// What is needed from a run besides the verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Want {

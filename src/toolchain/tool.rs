@@ -140,6 +140,7 @@ impl Tool {
             version: self.version.clone(),
             args: options.args.clone(),
             details: self.details().cloned().unwrap_or_default(),
+            ..ToolInfo::default()
         }
     }
 }

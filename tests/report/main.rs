@@ -3,7 +3,6 @@
 #[path = "../common/mod.rs"]
 mod common;
 
-mod browser;
 mod check;
 mod commands;
 mod diff;

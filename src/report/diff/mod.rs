@@ -188,7 +188,7 @@ impl<'a> Gap<'a> {
 
 /// Whether an id is that of a checked file or text, of which a matrix keeps no snippet.
 fn is_file(matrix: &Matrix, id: &str) -> bool {
-    (matrix.probes.get(id)).is_some_and(|probe| probe.snippets.is_empty() && !probe.hash.is_empty())
+    (matrix.probes.get(id)).is_some_and(|probe| probe.is_checked())
 }
 
 fn failure(side: &str, diagnostic: Option<&str>) -> String {

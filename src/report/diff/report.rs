@@ -24,7 +24,11 @@ impl Diff<'_> {
             Format::Json => self.json(),
             Format::Markdown => self.markdown(),
             Format::Csv => self.csv(),
-            Format::Html => html::render(&self.side_by_side(), &self.kernel_changes()),
+            Format::Html => html::render(
+                &self.side_by_side(),
+                &[self.before, self.after],
+                &self.marks(),
+            ),
         }
     }
 
@@ -45,10 +49,22 @@ impl Diff<'_> {
         }))
     }
 
-    fn kernel_changes(&self) -> Vec<String> {
-        let changes = self.changes.iter().filter(|change| change.kernel.is_some());
-        let line = |it: &super::Change| format!("{} on {}: {}", it.probe, it.config, it.detail());
-        changes.map(line).collect()
+    fn marks(&self) -> Vec<html::Mark<'_>> {
+        let mark = |change: &super::Change| {
+            let pair = self.pairs.iter().find(|pair| pair.name == change.config)?;
+            let (title, detail) = (change.kind.title(), change.detail());
+            Some(html::Mark {
+                probe: change.probe.into(),
+                rows: [pair.before?, pair.after?],
+                listed: (change.kernel)
+                    .map(|_| format!("{} on {}: {detail}", change.probe, change.config)),
+                text: match detail.is_empty() {
+                    true => title.into(),
+                    false => format!("{title}: {detail}"),
+                },
+            })
+        };
+        self.changes.iter().filter_map(mark).collect()
     }
 
     fn summary(&self) -> String {
@@ -211,13 +227,16 @@ impl Diff<'_> {
         format!("{{\n  {}\n}}\n", fields.join(",\n  "))
     }
 
+    /// The rows of the first side and then of the second, with the cells of the probes that changed.
     fn side_by_side(&self) -> Matrix {
         let changed: IndexSet<&str> = self.changes.iter().map(|change| change.probe).collect();
         let (before, after) = (describe(self.before), describe(self.after));
         let headline = format!("From {before} to {after}. {}", self.summary());
         let mut matrix = Matrix {
             notes: [vec![headline], self.notes()].concat(),
-            probes: self.before.probes.clone(),
+            probes: (self.before.probes.iter().chain(&self.after.probes))
+                .map(|(id, probe)| (id.clone(), probe.clone()))
+                .collect(),
             ..Matrix::default()
         };
         let has_twins = self

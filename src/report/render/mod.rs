@@ -115,6 +115,6 @@ pub fn render(matrix: &Matrix, format: Format, options: &RenderOptions) -> Strin
         Format::Json => matrix.to_json(),
         Format::Markdown => markdown::render(matrix, options),
         Format::Csv => csv::render(matrix),
-        Format::Html => html::render(matrix, &[]),
+        Format::Html => html::render(matrix, &[matrix], &[]),
     }
 }

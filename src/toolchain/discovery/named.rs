@@ -125,7 +125,8 @@ impl Toolchains {
                 Ok(file) => file,
                 Err(_) if path.is_dir() => return self.in_prefix(path),
                 Err(_) if path.is_file() => Path::new(".").join(path),
-                Err(_) => return Err(format!("is not on $PATH{}", self.suggestion(spec))),
+                Err(_) => (self.found_as(spec))
+                    .ok_or_else(|| format!("is not on $PATH{}", self.suggestion(spec)))?,
             },
         };
         let cannot_be_used = |why: String| format!("cannot be used: {why}");
@@ -158,6 +159,29 @@ impl Toolchains {
             return Err(cannot_be_used("the tool that it runs was not found".into()));
         }
         Ok(Named { compiler, ..named })
+    }
+
+    /// The file of the tool that a matrix calls `name`, such as `clang-19.1.7`, if a search finds one.
+    fn found_as(&self, name: &str) -> Option<PathBuf> {
+        let kinds = (0..KINDS.len()).filter(|&kind| name.starts_with(KINDS[kind].name()));
+        let found = kinds.flat_map(|kind| self.candidates(kind));
+        let found = found.filter(|it| it.tool.as_ref().is_ok_and(|tool| tool.name() == name));
+        Some(found.min_by_key(|it| it.rank)?.path.clone())
+    }
+
+    /// Whether a tool came from a place that the user named, and that a search may not look in.
+    pub(crate) fn is_named_by_place(&self, tool: &Tool) -> bool {
+        let is_plain = |spec: &str| {
+            // No search looks on the `PATH` for zig, or behind a vendor's compiler there.
+            let mut kinds = KINDS.iter().filter(|kind| !kind.is_vendors());
+            spec != zig::NAME && kinds.any(|kind| kind.name() == spec || kind.is_file_name(spec))
+        };
+        let mut named = self.specs.iter().zip(self.named().unwrap_or_default());
+        named.any(|(spec, named)| {
+            !is_plain(spec)
+                && *spec != tool.name()
+                && named.tools.iter().any(|own| own.path() == tool.path())
+        })
     }
 
     fn suggestion(&self, spec: &str) -> String {

@@ -1,87 +1,23 @@
-// The controls, and what the mouse and keys do.
+// What the mouse and keys do, and the start.
 
-const form = byId("controls");
-const fields = [...form.elements].filter((field) => field.name);
-let family = families[0];
-/** Subjects that the reader opened or closed, against `openByDefault`. */
-let toggled = new Set();
-let openByDefault = false;
-
-const valueOf = (field) => (field.type === "checkbox" ? (field.checked ? "on" : "") : field.value.trim());
-const readFilters = () => Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
-function drawFamilies(selections, shown) {
-  [...byId("families").children].forEach((button, index) => {
-    button.ariaPressed = selections[index] === shown;
-    button.disabled = !selections[index].probes.length;
-    button.lastChild.textContent = selections[index].probes.length;
-  });
-}
-
-function refresh() {
-  const filters = readFilters();
-  const selections = families.map((name) => select(name, filters));
-  const found = selections.filter((selection) => selection.probes.length);
-  const shown = found.find((selection) => selection.family === family) ?? found[0] ?? { columns: [], probes: [] };
-  drawFamilies(selections, shown);
-  drawGrid(shown, linesOf(shown.probes, (subject) => openByDefault !== toggled.has(subject)));
-  byId("empty").hidden = lines.length > 0;
-  byId("fold").textContent = openByDefault ? "Collapse all" : "Expand all";
-  byId("count").textContent = `${counted(shown.probes.length, "probe")} on ${counted(columns.length, "config")}`;
-}
-
-function restart(open) {
-  openByDefault = open;
-  toggled = new Set();
-  cursor.line = 0;
-  scroller.scrollTop = 0;
-  byId("panel").hidden = true;
-  refresh();
-}
-
-/** Whoever narrows the probes wants to see them, and a short list needs no folding. */
-function applyFilters() {
-  const filters = readFilters();
-  restart(Boolean(filters.q || filters.status || filters.differences) || data.probes.length <= 40);
-}
-
-/** The address holds the filters, so that a view can be sent to someone. */
-function changeView() {
-  const view = { ...readFilters(), family: family === families[0] ? "" : family };
-  history.replaceState(null, "", `#${new URLSearchParams(Object.entries(view).filter(([, value]) => value))}`);
-  applyFilters();
-}
-
-function restoreView() {
-  const view = new URLSearchParams(location.hash.slice(1));
-  for (const field of fields) {
-    if (field.type === "checkbox") field.checked = view.has(field.name);
-    else field.value = view.get(field.name) ?? "";
-  }
-  family = view.get("family") ?? families[0];
-  applyFilters();
-}
-
-function showCursor() {
-  const { probe } = lines[cursor.line];
-  if (probe) showDetails(probe, columns[cursor.column - 1], columns);
-}
+let isFollowing = false;
 
 function activate() {
   const { probe, subject } = lines[cursor.line];
-  if (probe) {
-    showCursor();
-  } else {
-    if (!toggled.delete(subject)) toggled.add(subject);
+  if (!probe) {
+    if (!view.toggled.delete(subject)) view.toggled.add(subject);
     refresh();
   }
+  showCursor();
   revealCursor();
+  [isFollowing, lastCause] = [false, null];
+  remember("cursor");
 }
 
 function closeDetails() {
-  byId("panel").hidden = true;
+  panel.hidden = true;
   grid.focus({ preventScroll: true });
+  remember();
 }
 
 grid.addEventListener("keydown", (event) => {
@@ -96,10 +32,13 @@ grid.addEventListener("keydown", (event) => {
     activate();
   } else if (moves[event.key]) {
     const [down, right] = moves[event.key];
+    // An open panel follows the cursor, and comes back once it has passed a subject's line.
+    isFollowing = !panel.hidden || (isFollowing && !lines[cursor.line].probe);
     cursor.line = Math.max(0, Math.min(cursor.line + down, lines.length - 1));
     cursor.column = Math.max(0, Math.min(cursor.column + right, columns.length));
-    if (!byId("panel").hidden) showCursor();
+    if (isFollowing) showCursor();
     revealCursor();
+    remember("cursor");
   } else {
     return;
   }
@@ -114,23 +53,23 @@ body.addEventListener("click", (event) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape" && !byId("panel").hidden) closeDetails();
+  if (event.key === "Escape" && !panel.hidden) closeDetails();
   if (event.key === "/" && event.target.type !== "search") {
     event.preventDefault();
     form.elements.q.select();
   }
 });
 addEventListener("resize", refresh);
-addEventListener("hashchange", restoreView);
-form.addEventListener("input", changeView);
+form.addEventListener("input", ({ target }) => restart("", target.type === "search" ? target.name : null));
+form.addEventListener("change", () => (lastCause = null));
 byId("close").addEventListener("click", closeDetails);
-byId("fold").addEventListener("click", () => restart(!openByDefault));
-byId("empty").querySelector("button").addEventListener("click", () => {
-  form.reset();
-  changeView();
+byId("fold").addEventListener("click", () => restart(isOpenByDefault() ? "none" : "all"));
+byId("more").addEventListener("click", ({ target }) => {
+  target.ariaExpanded = document.body.classList.toggle("filtering");
+  refresh();
 });
 
-const toolchains = [...new Set(data.columns.map((column) => column.toolchain))].filter(Boolean);
+const toolchains = distinct(data.columns.flatMap((column) => column.tools));
 byId("toolchains").textContent = `Toolchains: ${data.toolchains}`;
 form.elements.toolchain.append(...toolchains.map((name) => element("option", { value: name }, name)));
 form.elements.toolchain.parentNode.hidden = toolchains.length < 2;
@@ -143,9 +82,13 @@ byId("families").hidden = families.length < 2;
 for (const name of families) {
   const button = element("button", { type: "button" }, name, element("small", {}));
   button.addEventListener("click", () => {
-    family = name;
-    changeView();
+    view.family = name;
+    restart("");
   });
   byId("families").append(button);
 }
+// The legend and the choices leave out what this report cannot have.
+const lowerings = new Set(data.cells.map((cell) => cell.lowering));
+for (const node of document.querySelectorAll("[data-lowering]")) if (!lowerings.has(node.dataset.lowering)) node.remove();
+byId("changed").hidden = !data.isDiff;
 restoreView();

@@ -1,20 +1,28 @@
 //! The matrix as one page that needs no network: the data as JSON, and the script that draws it.
 
-use super::layout::{Reading, Section};
+mod question;
+
+use super::layout::{Column, Reading, Section};
 use super::{kernel, layout};
-use crate::matrix::{Cell, Matrix};
+use crate::matrix::{Cell, Matrix, Row};
 use crate::query::ids_in;
-use crate::target::Family;
+use crate::target::{Family, Targets};
 use indexmap::IndexSet;
+use question::{Origin, Texts};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 const PAGE: &str = include_str!("page.html");
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(
+    include_str!("data.js"),
+    include_str!("targets.js"),
     include_str!("model.js"),
     include_str!("panel.js"),
     include_str!("grid.js"),
+    include_str!("advice.js"),
+    include_str!("view.js"),
     include_str!("main.js"),
 );
 
@@ -25,10 +33,34 @@ const ABSENT: [(Reading, &str); 3] = [
     (Reading::Error, "error"),
 ];
 
-/// `changes` are those of a diff that no mark in the table shows.
-pub(crate) fn render(matrix: &Matrix, changes: &[String]) -> String {
-    let mut data = data(matrix);
-    data["changes"] = json!(changes);
+/// One change of a diff.
+pub(crate) struct Mark<'a> {
+    pub probe: Arc<str>,
+    /// The rows before and after, as their own matrices hold them.
+    pub rows: [&'a Row; 2],
+    pub text: String,
+    /// Its line above the table, if it has one.
+    pub listed: Option<String>,
+}
+
+/// The rows of `matrix` are those of its `sources`, in order: itself, or the two sides of a diff.
+pub(crate) fn render(matrix: &Matrix, sources: &[&Matrix], marks: &[Mark]) -> String {
+    let sections = Section::all(matrix);
+    let columns = Vec::from_iter(sections.iter().flat_map(|section| &section.columns));
+    let origins = Origin::of_each(&columns, matrix, sources);
+    let mut texts = Texts::default();
+    let (probes, cells) = probes_and_cells(matrix, &origins, marks, &mut texts);
+    let data = json!({
+        "toolchains": layout::toolchains(matrix),
+        "notes": layout::notes(matrix),
+        "isDiff": sources.len() > 1,
+        "changes": Vec::from_iter(marks.iter().filter_map(|mark| mark.listed.as_ref())),
+        "targets": targets(),
+        "columns": Vec::from_iter(columns.iter().zip(&origins).map(|(it, origin)| column(it, origin))),
+        "probes": probes,
+        "cells": cells,
+        "texts": Vec::from_iter(texts.0),
+    });
     // Without `<`, no text can end the script element. The data goes in last, so that it is never searched.
     let data = data.to_string().replace('<', "\\u003c");
     PAGE.replace("/*STYLE*/", STYLE)
@@ -36,69 +68,107 @@ pub(crate) fn render(matrix: &Matrix, changes: &[String]) -> String {
         .replace("/*DATA*/", &data)
 }
 
-fn data(matrix: &Matrix) -> Value {
-    let sections = Section::all(matrix);
-    let columns = || sections.iter().flat_map(|section| &section.columns);
+/// Every listed target, so that the page can also say which chip it lacks.
+fn targets() -> Value {
+    let targets = Targets::builtin();
+    let described = targets.iter().map(|target| {
+        let groups = targets.groups().iter();
+        let groups = groups.filter(|(_, members)| members.contains(&target.name));
+        let others = groups.map(|(name, _)| name).chain(&target.formerly);
+        let described = json!({
+            "aliases": target.aliases,
+            "generation": target.generation,
+            "isa": target.isa,
+            "others": Vec::from_iter(others),
+        });
+        (target.name.clone(), described)
+    });
+    Value::Object(described.collect())
+}
+
+fn column(column: &Column, origin: &Origin) -> Value {
+    let row = column.row;
+    json!({
+        "family": layout::title(row.family),
+        "target": row.target,
+        "name": row.name,
+        "flags": row.flags,
+        "label": column.label(),
+        "qualifiers": column.qualifiers,
+        "toolchain": row.toolchain,
+        "tools": column.toolchains(),
+        "status": row.status,
+        "diagnostic": row.diagnostic,
+        "notes": row.notes,
+        "options": origin.options(),
+    })
+}
+
+/// Each distinct cell is given once, and a probe has its place in that list for each column.
+fn probes_and_cells(
+    matrix: &Matrix,
+    origins: &[Origin],
+    marks: &[Mark],
+    texts: &mut Texts,
+) -> (Vec<Value>, Vec<Value>) {
     // Each family's own language comes before the others, such as HIP.
     let is_secondary = |id: &str| {
         let is_main = |lang| Family::ALL.iter().any(|family| family.main_lang() == lang);
-        matrix
-            .probes
-            .get(id)
-            .is_some_and(|probe| !is_main(probe.lang))
+        (matrix.probes.get(id)).is_some_and(|probe| !is_main(probe.lang))
     };
     let ids = ids_in(&matrix.configs).into_iter();
     let ids = BTreeSet::from_iter(ids.map(|id| (is_secondary(id), layout::subject(id), id)));
+    let marks = layout::grouped(marks.iter().map(|mark| (&*mark.probe, mark)));
+    let column_of = |row: &Row| origins.iter().position(|it| std::ptr::eq(it.row, row));
 
     let mut cells: IndexSet<&Cell> = IndexSet::new();
     let mut probes = Vec::new();
     for (_, subject, id) in ids {
-        let indexes = columns().map(|column| match column.row.results.get(id) {
+        // The columns of other families are left off both ends.
+        let is_there = |origin: &Origin| Reading::at(origin.row, id) != Reading::Missing;
+        let from = origins.iter().position(is_there).unwrap_or(0);
+        let own = &origins[from..=origins.iter().rposition(is_there).unwrap_or(0)];
+        let indexes = own.iter().map(|origin| match origin.row.results.get(id) {
             Some(cell) => Some(ABSENT.len() + cells.insert_full(cell).0),
-            None => ABSENT
-                .iter()
-                .position(|(answer, _)| *answer == Reading::at(column.row, id)),
+            None => (ABSENT.iter()).position(|(answer, _)| *answer == Reading::at(origin.row, id)),
         });
-        let info = matrix.probes.get(id);
-        probes.push(json!({
+        let (questions, asked) = question::all(id, own, texts);
+        let changes = marks.get(id).into_iter().flatten();
+        let changes = changes.map(|mark| json!([mark.rows.map(column_of), texts.add(&mark.text)]));
+        let changes = Vec::from_iter(changes);
+        probes.push(without_nulls(json!({
             "id": id,
             "subject": subject,
             "doc": layout::doc(matrix, id),
-            "link": info.and_then(|info| info.link.as_ref()),
-            "snippets": info.map_or(&[][..], |info| &info.snippets),
-            "cells": indexes.collect::<Vec<_>>(),
-        }));
+            "link": matrix.probes.get(id).and_then(|info| info.link.as_ref()),
+            "from": from,
+            "cells": Vec::from_iter(indexes),
+            "asked": (questions.len() > 1).then_some(asked),
+            "questions": questions,
+            "changes": (!changes.is_empty()).then_some(changes),
+        })));
     }
-    let absent = ABSENT
-        .iter()
-        .map(|(_, status)| json!({ "status": status, "absent": true }));
-    let described = columns().map(|column| {
-        json!({
-            "family": layout::title(column.row.family),
-            "target": column.row.target,
-            "name": column.row.name,
-            "label": column.label(),
-            "qualifiers": column.qualifiers,
-            "toolchain": column.row.toolchain,
-            "diagnostic": column.row.diagnostic,
-            "notes": column.row.notes,
-        })
-    });
-    json!({
-        "toolchains": layout::toolchains(matrix),
-        "notes": layout::notes(matrix),
-        "columns": described.collect::<Vec<_>>(),
-        "probes": probes,
-        "cells": absent.chain(cells.iter().map(|cell| describe(cell))).collect::<Vec<_>>(),
-    })
+    let absent = (ABSENT.iter()).map(|(_, status)| json!({ "status": status, "absent": true }));
+    let cells = cells.iter().map(|cell| describe(cell, texts));
+    (probes, absent.chain(cells).collect())
 }
 
-/// A cell, with each of its kernels as a text.
-fn describe(cell: &Cell) -> Value {
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// A cell, with its kernels and its machine instructions as texts.
+fn describe(cell: &Cell, texts: &mut Texts) -> Value {
     let mut value = json!(cell);
     if let Some(kernels) = &cell.kernels {
         let text = |it| format!("{}\n  {}", kernel::kernel_name(it), kernel::summary(it));
         value["kernels"] = kernels.iter().map(text).collect();
+    }
+    if !cell.instructions.is_empty() {
+        value["instructions"] = texts.add(&cell.counted_instructions().join("\n")).into();
     }
     value
 }

@@ -2,47 +2,40 @@
 
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,800";
+    --disable-component-update --disable-sync --remote-debugging-pipe";
 
-pub struct Browser {
+/// The protocol uses descriptors 3 and 4. Chromium ends when they close, as this program does.
+const SCRIPT: &str = r#"exec 3<&0 4>&1 </dev/null >/dev/null 2>&1
+profile=$(mktemp -d) && "$@" --user-data-dir="$profile" about:blank
+rm -rf "$profile""#;
+
+/// Starting one costs more than most tests, so they take turns.
+static CHROMIUM: LazyLock<Mutex<Chromium>> = LazyLock::new(|| Mutex::new(Chromium::start()));
+
+struct Chromium {
     process: Child,
     messages: Receiver<Value>,
-    session: Option<Value>,
     last_id: u64,
-    events: Vec<Value>,
-    folder: tempfile::TempDir,
 }
 
-impl Browser {
-    pub fn open(html: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+impl Chromium {
+    fn start() -> Self {
         let chromium = which::which("chromium").expect("chromium is on the PATH");
         // SAFETY: geteuid has no preconditions.
         let is_root = unsafe { libc::geteuid() } == 0;
-        // The protocol uses descriptors 3 and 4.
         let mut process = Command::new("sh")
-            .args([
-                "-c",
-                r#"exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1"#,
-                "sh",
-            ])
+            .args(["-c", SCRIPT, "sh"])
             .arg(chromium)
             .args(FLAGS.split_whitespace())
             .args(is_root.then_some("--no-sandbox"))
-            .arg(format!(
-                "--user-data-dir={}/profile",
-                folder.path().display()
-            ))
-            .arg("about:blank")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .process_group(0)
             .spawn()
             .unwrap();
         let (sender, messages) = channel();
@@ -52,24 +45,49 @@ impl Browser {
                 .map_while(Result::ok)
                 .try_for_each(|message| sender.send(serde_json::from_slice(&message).unwrap()))
         });
-        let mut browser = Self {
+        Self {
             process,
             messages,
-            session: None,
             last_id: 0,
+        }
+    }
+
+    /// Gives the id that the reply will have.
+    fn send(&mut self, mut request: Value) -> std::io::Result<u64> {
+        self.last_id += 1;
+        request["id"] = self.last_id.into();
+        let mut pipe = self.process.stdin.as_ref().unwrap();
+        pipe.write_all(format!("{request}\0").as_bytes())?;
+        Ok(self.last_id)
+    }
+}
+
+/// A tab with a page in it.
+pub struct Browser {
+    chromium: MutexGuard<'static, Chromium>,
+    target: Value,
+    session: Option<Value>,
+    events: Vec<Value>,
+    folder: tempfile::TempDir,
+}
+
+impl Browser {
+    pub fn open(html: &str) -> Self {
+        let mut browser = Self {
+            chromium: CHROMIUM.lock().unwrap_or_else(PoisonError::into_inner),
+            target: Value::Null,
+            session: None,
             events: Vec::new(),
-            folder,
+            folder: tempfile::tempdir().unwrap(),
         };
-        let target =
+        browser.target =
             browser.call("Target.createTarget", json!({ "url": "about:blank" }))["targetId"].take();
-        let mut attached = browser.call(
-            "Target.attachToTarget",
-            json!({ "targetId": target, "flatten": true }),
-        );
-        browser.session = Some(attached["sessionId"].take());
+        let attach = json!({ "targetId": browser.target, "flatten": true });
+        browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
         for domain in ["Page", "Runtime", "Network"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
+        browser.resize(1280, 800);
         let page = browser.folder.path().join("report.html");
         std::fs::write(&page, html).unwrap();
         browser.load(
@@ -79,7 +97,32 @@ impl Browser {
         browser
     }
 
-    pub fn load(&mut self, method: &str, params: Value) {
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let size =
+            json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", size);
+    }
+
+    pub fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    /// Follows a link to a view of this page.
+    pub fn go(&mut self, view: &[(&str, &str)]) {
+        self.travel(&format!(
+            "location.hash = new URLSearchParams({})",
+            json!(view)
+        ));
+    }
+
+    /// Runs a statement that moves through the history, and waits until the page has followed.
+    pub fn travel(&mut self, statement: &str) {
+        self.eval(&format!(
+            "new Promise((done, fail) => {{ onpopstate = () => done(); setTimeout(fail, 60000); {statement} }})"
+        ));
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
         self.events.clear();
         self.call(method, params);
         while !self
@@ -93,10 +136,13 @@ impl Browser {
     }
 
     fn receive(&mut self) -> Value {
-        let message = self
-            .messages
+        let message = (self.chromium.messages)
             .recv_timeout(Duration::from_secs(120))
             .expect("chromium answers");
+        if message.get("sessionId") != self.session.as_ref() {
+            // It is what an earlier test's tab left unread.
+            return Value::Null;
+        }
         assert_ne!(message["method"], "Runtime.exceptionThrown", "{message}");
         assert_ne!(
             message["method"], "Page.javascriptDialogOpening",
@@ -106,20 +152,14 @@ impl Browser {
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
-        self.last_id += 1;
-        let mut request = json!({ "id": self.last_id, "method": method, "params": params });
+        let mut request = json!({ "method": method, "params": params });
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();
         }
-        self.process
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(format!("{request}\0").as_bytes())
-            .unwrap();
+        let id = self.chromium.send(request).unwrap();
         loop {
             let mut message = self.receive();
-            if message["id"] == self.last_id {
+            if message["id"] == id {
                 assert!(message["error"].is_null(), "{method}: {message}");
                 return message["result"].take();
             }
@@ -130,7 +170,7 @@ impl Browser {
     pub fn eval(&mut self, expression: &str) -> Value {
         let mut reply = self.call(
             "Runtime.evaluate",
-            json!({ "expression": expression, "returnByValue": true }),
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true }),
         );
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
         reply["result"]["value"].take()
@@ -183,6 +223,15 @@ impl Browser {
         self.call("Input.insertText", json!({ "text": text }));
     }
 
+    /// Picks the option of a list that has this text.
+    pub fn choose(&mut self, name: &str, text: &str) {
+        let list = format!("document.querySelector('[name={name}]')");
+        let found =
+            format!("{list}.focus(), [...{list}.options].findIndex(it => it.text === {text:?})");
+        let position = self.eval(&found).as_u64().expect(text);
+        self.press(&format!("Home{}", " ArrowDown".repeat(position as usize)));
+    }
+
     /// The addresses that the page has asked for since it began to load.
     pub fn requests(&self) -> Vec<&str> {
         let requests = self
@@ -197,8 +246,8 @@ impl Browser {
 
 impl Drop for Browser {
     fn drop(&mut self) {
-        // SAFETY: the child leads its own process group, and has not been waited for.
-        unsafe { libc::killpg(self.process.id() as libc::pid_t, libc::SIGKILL) };
-        let _ = self.process.wait();
+        let close =
+            json!({ "method": "Target.closeTarget", "params": { "targetId": self.target } });
+        let _ = self.chromium.send(close);
     }
 }

@@ -1,20 +1,29 @@
 //! The HTML page, in a real browser.
 
-use crate::browser::Browser;
+mod browser;
+mod diffs;
+mod filters;
+mod panels;
+mod views;
+
+use crate::common::{probe, sharing_prober};
 use crate::{MARKUP, full_of_markup, large, sample};
-use asmcaps::{Format, Matrix, RenderOptions, render};
+use asmcaps::{Catalogue, Format, Matrix, RenderOptions, render};
+use browser::Browser;
 use serde_json::json;
 
 const PROBES: &str = "tr.probe th";
-const CONFIGS: &str = "thead th div";
+const CONFIGS: &str = "thead b, thead .traits span";
+const MARKS: &str = "tr.probe td";
 
 fn open(matrix: &Matrix) -> Browser {
     Browser::open(&render(matrix, Format::Html, &RenderOptions::default()))
 }
 
-fn choose(page: &mut Browser, name: &str, option: usize) {
-    page.eval(&format!("document.querySelector('[name={name}]').focus()"));
-    page.press(&format!("Home{}", " ArrowDown".repeat(option)));
+/// Built-in probes, as clang 22 answers them.
+fn probed(probes: &str, targets: &str) -> Matrix {
+    let catalogue = Catalogue::builtin().only(probes.split(',')).unwrap();
+    probe(&sharing_prober("clang-22"), &catalogue, targets)
 }
 
 #[test]
@@ -38,7 +47,7 @@ fn search_and_filters_narrow_the_table() {
         "✓", "!", "?", "≠", "–", "", "?", "✓", "✓", "✓", "?", "✓", "✓2", "", "?", "✓", "15", "",
         "?", "63",
     ];
-    assert_eq!(page.texts("tr.probe td"), marks);
+    assert_eq!(page.texts(MARKS), marks);
     assert_eq!(
         page.texts("tr.subject td")[4..8],
         ["1/2", "1/1", "?", "2/2"]
@@ -71,15 +80,17 @@ fn search_and_filters_narrow_the_table() {
     page.click("[name=differences]");
     assert_eq!(
         page.texts(CONFIGS),
-        ["gfx942clang-22", "gfx942clang-19", "gfx940clang-22"]
+        [
+            "gfx942", "clang-22", "gfx942", "clang-19", "gfx940", "clang-22"
+        ]
     );
-    choose(&mut page, "status", 3);
+    page.choose("status", "Unsupported somewhere");
     assert_eq!(page.texts(PROBES), ["dpp.row_share"]);
-    choose(&mut page, "status", 0);
-    choose(&mut page, "toolchain", 2);
-    assert_eq!(page.texts(CONFIGS), ["gfx942clang-19"]);
+    page.choose("status", "Everything");
+    page.choose("toolchain", "clang-19");
+    assert_eq!(page.texts(CONFIGS), ["gfx942", "clang-19"]);
 
-    page.load("Page.reload", json!({}));
+    page.reload();
     assert_eq!(
         page.texts(PROBES),
         ["dot.i8", "dpp.row_shl"],
@@ -101,9 +112,9 @@ fn a_cell_opens_by_mouse_and_by_keyboard() {
     assert_eq!(
         page.texts("#panel pre"),
         [
-            "v_mov_b32_dpp v0, v1 row_share:1",
             "not on this GPU",
-            "asmcaps explain dpp.row_share --target gfx942"
+            "v_mov_b32_dpp v0, v1 row_share:1",
+            "asmcaps explain dpp.row_share --target gfx942 --toolchain clang-22"
         ]
     );
     assert_eq!(page.texts("#panel a"), ["Specification"]);
@@ -112,7 +123,8 @@ fn a_cell_opens_by_mouse_and_by_keyboard() {
         "gfx1100:wave=64 (clang-22)"
     );
 
-    page.load("Page.reload", json!({}));
+    page.press("Escape");
+    page.reload();
     page.press("/");
     assert_eq!(page.eval("document.activeElement.name"), "q");
     page.press(&["Tab"; 8].join(" "));
@@ -156,7 +168,25 @@ fn markup_stays_text() {
     let mut page = open(&full_of_markup());
     page.click("tr.probe td.unsupported");
     assert_eq!(page.texts("#panel h2, #panel pre"), [MARKUP; 3]);
-    assert_eq!(page.eval("document.querySelectorAll('img, a').length"), 0);
+    let markup = "document.querySelectorAll('img, a').length";
+    assert_eq!(page.eval(markup), 0);
+    // An address is someone else's text too, and no command is made of it.
+    let hostile = "<img src=x>$(id)'";
+    for name in [
+        "q",
+        "targets",
+        "toolchain",
+        "status",
+        "family",
+        "probe",
+        "config",
+    ] {
+        page.go(&[(name, hostile)]);
+        assert_eq!(page.eval(markup), 0);
+        assert!(page.texts("code").is_empty());
+    }
+    page.go(&[("targets", "gfx1100:$(id)")]);
+    assert!(!page.texts("code").concat().contains('$'));
     assert_eq!(page.eval("document.scripts.length"), 2);
 }
 
@@ -197,24 +227,4 @@ fn a_large_matrix_stays_responsive() {
         // The 15 primes among them are supported everywhere, and so are no difference.
         assert_eq!(page.texts("#count"), ["85 probes on 60 configs"]);
     });
-}
-
-#[test]
-#[ignore = "needs chromium"]
-fn a_diff_shows_each_change_in_a_kernel_and_both_sides_figures() {
-    use crate::resources::{checked, with};
-    let sides = [1, 4].map(|spills| checked(&with(&[("<b>k", spills, 4)])));
-    let diff = asmcaps::Diff::new(&sides[0], &sides[1]);
-    let mut page = Browser::open(&diff.render(Format::Html, &RenderOptions::default()));
-    assert_eq!(
-        page.texts("#changes li"),
-        ["k.hip on gfx942: <b>k: VGPR spills 1 -> 4"]
-    );
-    page.click("[name=differences]");
-    page.click("tr.probe td");
-    let figures = page.texts("#detail pre").concat();
-    assert!(
-        figures.contains("registers 64, VGPR spills 1, waves 4"),
-        "{figures}"
-    );
 }
