@@ -56,7 +56,7 @@ fn run_line(page: &mut Browser, sandbox: &Sandbox) -> crate::common::Ran {
 fn the_explain_line_gives_the_cells_verdict() {
     let sandbox = Sandbox::sharing();
     // It takes a built-in probe's id, and needs the symbols, the fact and the tool's argument.
-    let own = "[[probe]]\nid = 'dpp.row_share'\nlang = 'amdgcn'\nparams.unused = [1]\nsource = 's_nop A + B + {{ target.mine }}'";
+    let own = "[[probe]]\nid = 'dpp.row_share'\nlang = 'amdgcn'\noperands = {}\nsource = 's_nop A + B + {{ target.mine }}'";
     sandbox.write("my probes/it's.toml", own);
     sandbox.write(
         "t.toml",
@@ -101,7 +101,7 @@ fn the_explain_line_of_an_older_tool_asks_that_tool() {
 #[ignore = "needs chromium, clang-22 and CUDA 13"]
 fn nvidia_cells_have_their_own_tool_and_lowering() {
     let sandbox = Sandbox::sharing();
-    let only = "cuda.warp.redux_add,ptx.mma.m16n8k64.s4,ptx.mma.m16n8k32.s8";
+    let only = "cuda.warp.redux_add,nvvm.op.tan_f32,ptx.mma.m16n8k64.s4,ptx.mma.m16n8k32.s8";
     let tools = format!("--toolchain clang-22 --toolchain {}", cuda13());
     let report = format!("report -t sm_80,sm_90a --only {only} {tools} --format json");
     let matrix = sandbox.run(&report).exits(0).matrix();
@@ -129,6 +129,10 @@ fn nvidia_cells_have_their_own_tool_and_lowering() {
         page.texts("#empty p"),
         ["Toolchain hides 1 probe. Clear it"]
     );
+
+    page.go(&[("probe", "nvvm.op.tan_f32"), ("config", "sm_80")]);
+    let ran = run_line(&mut page, &sandbox).exits(0);
+    assert_eq!(ran.stdout.matches("is supported on").count(), 1);
 
     page.go(&[("status", "emulated")]);
     assert_eq!(page.texts(PROBES), ["ptx.mma.m16n8k64.s4"]);

@@ -4,7 +4,7 @@ const NO_FILTERS = { q: "", targets: "", toolchain: "", status: "", differences:
 const FILTER_NAMES = { targets: "Targets", toolchain: "Toolchain", status: "Show", differences: "Differences only" };
 
 const line = (...parts) => element("p", {}, ...parts);
-const command = (text) => element("code", {}, text);
+const command = (text) => element("code", {}, ...commandWords(text));
 const someOf = (names) => names.slice(0, 6).join(", ") + (names.length > 6 ? ` and ${names.length - 6} more` : "");
 const countProbes = (filters) => new Set(select(filters).flatMap(({ probes }) => probes.map((entry) => entry.id))).size;
 

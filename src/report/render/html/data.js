@@ -10,6 +10,9 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+/** The parts of a command, which break only between words. */
+const commandWords = (text) => text.split(/( )/).map((word) => (word === " " ? word : element("span", {}, word)));
+
 const data = JSON.parse(byId("data").textContent);
 const families = distinct(data.columns.map((column) => column.family));
 const MISSING = data.cells[0];

@@ -4,6 +4,7 @@ const ROW_HEIGHT = 26;
 const LINE_HEIGHT = 14;
 const LETTER_WIDTH = 7.3;
 const COLUMN_WIDTH = 40;
+const WIDEST_COLUMN = 160;
 const SPARE_LINES = 6;
 const MARKS = { supported: "✓", emulated: "emu", other: "○", misleading: "≠", unsupported: "–", error: "!", unknown: "?", missing: "" };
 
@@ -86,7 +87,7 @@ function fitNames(entries) {
   grid.style.setProperty("--row", `${rowHeight}px`);
 }
 
-/** Headings are turned on their side where they would not fit, if there is height for that. Gives a column's width. */
+/** Headings are turned on their side where they would not fit, if there is height for that. Gives a column's least width. */
 function drawHeadings() {
   const headings = columns.map((column) => {
     const traits = column.traits.map((text) => element("span", {}, text));
@@ -98,11 +99,10 @@ function drawHeadings() {
   corner.style.width = `${nameWidth}px`;
   grid.tHead.replaceChildren(element("tr", { ariaRowIndex: 1 }, corner, ...headings));
   const widths = columns.flatMap((column) => [column.target.length * 6.7, ...column.traits.map((text) => text.length * 6.1)]);
-  const needed = Math.ceil(Math.min(160, widths.reduce((most, width) => Math.max(most, width + 6), 60)));
-  const offered = Math.min(160, Math.floor((scroller.clientWidth - nameWidth) / columns.length));
-  const isLevel = offered >= needed || innerHeight <= 500;
+  const needed = Math.ceil(Math.min(WIDEST_COLUMN, widths.reduce((most, width) => Math.max(most, width + 6), 60)));
+  const isLevel = nameWidth + columns.length * needed <= innerWidth - 16 || innerHeight <= 500;
   grid.tHead.classList.toggle("level", isLevel);
-  return Math.max(offered, isLevel ? needed : COLUMN_WIDTH);
+  return isLevel ? needed : COLUMN_WIDTH;
 }
 
 function drawGrid(selection, newLines) {
@@ -113,8 +113,9 @@ function drawGrid(selection, newLines) {
   cursor.column = Math.min(cursor.column, columns.length);
 
   fitNames(selection.probes);
-  const width = drawHeadings();
-  grid.style.width = `${nameWidth + columns.length * width}px`;
+  // The columns give way as the panel opens, down to what their headings need.
+  const [least, most] = [drawHeadings(), WIDEST_COLUMN].map((width) => nameWidth + columns.length * width);
+  grid.style.width = `clamp(${least}px, 100%, ${most}px)`;
   grid.ariaRowCount = lines.length + 1;
   grid.hidden = !lines.length;
   drawLines();

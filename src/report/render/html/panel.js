@@ -64,7 +64,8 @@ function explainCommand(probe, column) {
   const options = column.options[lang];
   if (!options || cellAt(probe, column) === MISSING || !/^\w[\w.:=+-]*$/.test(probe.id)) return [];
   return [
-    ...section("To ask again", ["asmcaps explain", probe.id, file, options].filter(Boolean).join(" "), "pre", "command"),
+    element("h3", {}, "To ask again"),
+    element("pre", { className: "command" }, ...commandWords(["asmcaps explain", probe.id, file, options].filter(Boolean).join(" "))),
     ...remark(isForeign && "This probe is not built in, or has changed since. Give its file with --probes, after the id."),
   ];
 }

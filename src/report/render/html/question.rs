@@ -59,7 +59,7 @@ impl<'a> Origin<'a> {
     fn words(&self, lang: Lang, tool: &'a str) -> Vec<&'a str> {
         let recorded = &self.matrix.toolchains;
         let mut words = vec!["--target", &self.row.name];
-        for name in IndexSet::<_>::from([tool, self.confirmer(lang, tool).unwrap_or(tool)]) {
+        for name in std::iter::once(tool).chain(self.confirmer(lang, tool)) {
             let path = recorded.get(name).and_then(|it| it.path.as_deref());
             if !name.is_empty() {
                 words.extend(["--toolchain", path.unwrap_or(name)]);
@@ -73,14 +73,16 @@ impl<'a> Origin<'a> {
         words
     }
 
-    /// The tool that gave the second opinion: the row's own, or else that of the same release.
+    /// The tool that gave the second opinion, unless it comes with `tool`, as one of the same toolkit does.
     fn confirmer(&self, lang: Lang, tool: &str) -> Option<&'a str> {
         let kind = (KINDS.iter()).find(|kind| kind.confirms(lang, self.row.family))?;
         let version = self.matrix.toolchains.get(tool).map(|it| &it.version);
         let recorded = self.matrix.toolchains.iter();
         let able = recorded.filter(|(_, it)| it.kind == kind.name());
-        able.min_by_key(|(name, it)| (**name != self.row.toolchain, Some(&it.version) != version))
-            .map(|(name, _)| name.as_str())
+        let (name, best) = able.min_by_key(|(name, it)| {
+            (**name != self.row.toolchain, Some(&it.version) != version)
+        })?;
+        (Some(&best.version) != version).then_some(name)
     }
 }
 
