@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::questions::Question;
+use super::record::Sent;
 use super::verdicts::Verdict;
 use crate::error::Error;
 use crate::matrix::{Cell, Status};
@@ -44,6 +45,9 @@ struct Search {
     accepted: Option<(i64, Arc<Verdict>)>,
     /// The smallest value that was not accepted.
     refused: Option<(i64, Arc<Verdict>)>,
+    /// The texts that were sent for the least value, and for the accepted one.
+    first_text: Option<Arc<str>>,
+    accepted_text: Option<Arc<str>>,
 }
 
 impl Search {
@@ -76,13 +80,15 @@ impl Search {
         values
     }
 
-    fn record(&mut self, value: i64, verdict: Arc<Verdict>) {
+    fn record(&mut self, value: i64, text: &Arc<str>, verdict: Arc<Verdict>) {
+        self.first_text.get_or_insert_with(|| text.clone());
         if self
             .refused
             .as_ref()
             .is_none_or(|(refused, _)| value < *refused)
         {
             let bound = if verdict.is_supported() {
+                self.accepted_text = Some(text.clone());
                 &mut self.accepted
             } else {
                 &mut self.refused
@@ -111,6 +117,15 @@ pub(super) fn answers(
     config: &Config,
     probes: &[Arc<Probe>],
 ) -> Result<Vec<CellOrGap>, Stop> {
+    Ok(answers_and_texts(session, config, probes)?.0)
+}
+
+/// Also gives the texts that were sent.
+pub(super) fn answers_and_texts(
+    session: &mut Session,
+    config: &Config,
+    probes: &[Arc<Probe>],
+) -> Result<(Vec<CellOrGap>, Sent), Stop> {
     let targets = session.prober.target_database();
     (probes.iter())
         .try_for_each(|probe| probe.check_literals(config, &targets))
@@ -165,12 +180,15 @@ pub(super) fn answers(
         if round > 0 && questions.is_empty() {
             break;
         }
-        for ((index, about), verdict) in owners
+        for (((index, about), question), verdict) in owners
             .into_iter()
+            .zip(&questions)
             .zip(session.judge(&questions).map_err(Stop::Config)?)
         {
             match about.map(|(variant, value)| (&mut trials[index][variant], value)) {
-                Some((Trial::Asked(search), value)) => search.record(value, verdict),
+                Some((Trial::Asked(search), value)) => {
+                    search.record(value, &question.snippet.source, verdict)
+                }
                 Some(_) => {}
                 // If the tool failed on the other form, the warning is the safe side.
                 None => is_alias[index] = verdict.status != Status::Unsupported,
@@ -178,12 +196,28 @@ pub(super) fn answers(
         }
         unsettled.retain(|&index| probes[index].definition.limit.is_some());
     }
-    Ok(probes
-        .iter()
-        .zip(&trials)
-        .zip(is_alias)
-        .map(|((probe, trials), is_alias)| answer(probe, trials, is_alias))
-        .collect())
+    let (mut answers, mut sent) = (Vec::new(), Sent::new());
+    for ((probe, trials), is_alias) in probes.iter().zip(&trials).zip(is_alias) {
+        let answer = answer(probe, trials, is_alias);
+        let texts = (answer.as_ref().ok()).and_then(|cell| own_texts(probe, trials, cell));
+        sent.extend(texts.map(|texts| (probe.id.clone(), texts)));
+        answers.push(answer);
+    }
+    Ok((answers, sent))
+}
+
+/// The text of each variant, unless all are those that every config is sent.
+fn own_texts(probe: &Probe, trials: &[Trial], cell: &Cell) -> Option<Vec<Option<Arc<str>>>> {
+    let texts = (trials.iter().zip(probe.variants())).map(|(trial, variant)| match trial {
+        Trial::Asked(search) => match cell.limit_won_by(variant.name.as_deref()) {
+            Some(_) => search.accepted_text.as_ref(),
+            None => search.first_text.as_ref(),
+        },
+        _ => None,
+    });
+    let is_own =
+        |(index, text): (_, Option<_>)| text.is_none() || probe.fixed_text(index).is_none();
+    (texts.clone().enumerate().any(is_own)).then(|| texts.map(|text| text.cloned()).collect())
 }
 
 fn answer(probe: &Probe, trials: &[Trial], is_alias: bool) -> CellOrGap {

@@ -78,20 +78,25 @@ pub(super) fn surveyed(
         let mut shares: Vec<_> = shares.into_iter().collect::<Result<_>>()?;
         let notes = super::lowering::add(prober, config, &mut shares);
         prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
-        Ok((row(prober, config, team, shares), notes))
+        let sent = record::Sent::from_iter(shares.iter_mut().flat_map(|share| share.sent.drain()));
+        Ok((row(prober, config, team, shares), notes, sent))
     });
     prober.cache.trim();
 
     let mut skipped: IndexMap<String, IndexSet<String>> = IndexMap::new();
+    let mut asked = Vec::new();
     for (answer, (config, _)) in answered.into_iter().zip(&rows) {
-        let (answer, notes) = answer?;
+        let (answer, notes, sent) = answer?;
         for note in notes {
             if !matrix.notes.contains(&note) {
                 matrix.notes.push(note);
             }
         }
         match answer {
-            Ok(row) => matrix.configs.push(row),
+            Ok(row) => {
+                matrix.configs.push(row);
+                asked.push((*config, sent));
+            }
             Err(reason) => drop(
                 skipped
                     .entry(reason)
@@ -107,7 +112,7 @@ pub(super) fn surveyed(
         }));
     ensure_some_target_exists(prober, &matrix, configs)?;
     matrix.toolchains = record::tools(prober, &names);
-    matrix.probes = record::probes(prober, probes, configs, &matrix.configs);
+    matrix.probes = record::probes(probes, &matrix.configs, &asked);
     Ok(matrix)
 }
 

@@ -10,6 +10,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
+/// The text that one config was sent for each variant of a probe, if any. It leaves out the probes
+/// whose texts are the same on every config.
+pub(super) type Sent = HashMap<Arc<str>, Vec<Option<Arc<str>>>>;
+
 pub(super) fn tools(prober: &Prober, names: &ToolNames) -> BTreeMap<String, ToolInfo> {
     let targets = prober.target_database();
     let files = targets.files().iter();
@@ -37,48 +41,46 @@ fn nearby(path: &Path) -> String {
     }
 }
 
-/// Leaves out the probes that apply to no row.
+/// Leaves out the probes that apply to no row. `asked` has the config and the texts of each row.
 pub(super) fn probes(
-    prober: &Prober,
     probes: &[Arc<Probe>],
-    configs: &[Config],
     rows: &[Row],
+    asked: &[(&Config, Sent)],
 ) -> BTreeMap<Arc<str>, ProbeInfo> {
-    let by_name: HashMap<_, _> = configs.iter().map(|it| (it.name(), it)).collect();
-    let rows = Vec::from_iter(rows.iter().map(|row| (by_name[&row.name], row)));
-    let described = prober.pool().map(probes, |probe| {
-        let mut rows = rows.clone();
-        rows.retain(|(_, row)| probe.applies_to(row.family));
+    let describe = |probe: &Arc<Probe>| {
+        let own = rows.iter().zip(asked);
+        let own = Vec::from_iter(own.filter(|(row, _)| probe.applies_to(row.family)));
         let variants = (0..probe.variants().len()).filter(|_| !probe.is_check);
         let is_users = probe.place.folder.is_some() && !probe.is_check;
-        let info = (!rows.is_empty()).then(|| ProbeInfo {
+        let info = (!own.is_empty()).then(|| ProbeInfo {
             lang: probe.lang,
             hash: probe.hash(),
             doc: probe.doc.clone(),
             link: probe.definition.link.clone(),
             file: is_users.then(|| nearby(Path::new(&*probe.place.file))),
-            snippets: variants.map(|index| texts(probe, index, &rows)).collect(),
+            snippets: variants.map(|index| texts(probe, index, &own)).collect(),
         });
         Some((probe.id.clone(), info?))
-    });
-    described.into_iter().flatten().collect()
+    };
+    probes.iter().filter_map(describe).collect()
 }
 
-/// What one variant is on each row.
-fn texts(probe: &Probe, index: usize, rows: &[(&Config, &Row)]) -> SnippetInfo {
-    let (variant, limit) = (&probe.variants()[index], probe.definition.limit);
+/// What one variant was on each row.
+fn texts(probe: &Probe, index: usize, rows: &[(&Row, &(&Config, Sent))]) -> SnippetInfo {
+    let variant = &probe.variants()[index];
     // A limit's text is given as it was written, since no one value was the question.
-    let mut first = limit.map(|_| Arc::from(&*variant.source));
+    let first = (rows.iter().filter(|_| probe.definition.limit.is_none()))
+        .take(64)
+        .find_map(|(_, (config, _))| probe.snippet(index, config, None).ok());
+    let first = first.as_ref().map_or(&*variant.source, |it| &it.source);
     let mut others: IndexMap<_, IndexSet<&String>> = IndexMap::new();
-    for (config, row) in rows {
-        let cell = || row.results.get(&probe.id);
-        let value = limit.and_then(|_| cell()?.limit_won_by(variant.name.as_deref()));
-        let snippet = probe.snippet(index, config, limit.map(|it| value.unwrap_or(it.min)));
-        let text = snippet.ok().map(|snippet| snippet.source);
-        if first.is_none() {
-            first.clone_from(&text);
-        }
-        if (text.is_none() || text != first) && cell().is_some() {
+    for (row, (_, sent)) in rows {
+        let own = sent.get(&probe.id).map(|texts| texts[index].as_ref());
+        let text = own.unwrap_or(probe.fixed_text(index)).map(|text| &**text);
+        if text != Some(first)
+            && let Some(cell) = row.results.get(&probe.id)
+        {
+            let value = cell.limit_won_by(variant.name.as_deref());
             others.entry((value, text)).or_default().insert(&row.name);
         }
     }
@@ -89,11 +91,7 @@ fn texts(probe: &Probe, index: usize, rows: &[(&Config, &Row)]) -> SnippetInfo {
     });
     SnippetInfo {
         variant: variant.name.clone(),
-        source: first
-            .as_deref()
-            .unwrap_or(&variant.source)
-            .trim_end()
-            .into(),
+        source: first.trim_end().into(),
         elsewhere: Some(others.collect()),
     }
 }

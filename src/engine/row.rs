@@ -4,6 +4,7 @@ use super::cells::{Gap, Stop};
 use super::direct::{Findings, Survey};
 use super::lowering::Pending;
 use super::lowest::add_lowest_version;
+use super::record::Sent;
 use super::teams::{Subset, Team};
 use super::{Prober, Session, cells};
 use crate::error::Result;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 #[derive(Default)]
 pub(super) struct Share {
     pub cells: Vec<(Arc<str>, Arc<Cell>)>,
+    pub sent: Sent,
     pub missing_facts: BTreeSet<String>,
     pub notes: Vec<String>,
     pub missing_library: Option<String>,
@@ -39,7 +41,9 @@ pub(super) fn share(
 ) -> Result<Share> {
     let mut session = Session::new(prober, &team.lineup, config, subset.work)?;
     let mut share = Share::default();
-    let answers = cells::answers(&mut session, config, &subset.probes).and_then(|mut answers| {
+    let answers = cells::answers_and_texts(&mut session, config, &subset.probes);
+    let answers = answers.and_then(|(mut answers, sent)| {
+        share.sent = sent;
         if prober.lowest_version {
             add_lowest_version(
                 prober,

@@ -135,7 +135,7 @@ pub struct OtherText {
     /// its least value.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<i64>,
-    /// The text. It is absent where the variant's condition is false.
+    /// The text. It is absent where none was sent, as when the variant's condition is false.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
 }

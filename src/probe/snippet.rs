@@ -69,6 +69,11 @@ impl Probe {
         })
     }
 
+    /// A variant's text, if it has been asked and is the same on every config.
+    pub(crate) fn fixed_text(&self, index: usize) -> Option<&Arc<str>> {
+        Some(&self.fixed[index].get()?.source)
+    }
+
     /// The code of one variant for the given operands, and the declarations that it needs.
     pub(crate) fn emit(
         &self,

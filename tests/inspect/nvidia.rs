@@ -173,7 +173,10 @@ fn the_driver_can_link_relocatable_code_again() {
     cuda(&sandbox, &link);
     let found = on("both", "h100");
     assert_eq!(found.loads, Loads::Partly);
-    assert_eq!([names(&found.kernels), names(&found.failing)], [["first"], ["second"]]);
+    assert_eq!(
+        [names(&found.kernels), names(&found.failing)],
+        [["first"], ["second"]]
+    );
 }
 
 #[test]

@@ -28,11 +28,12 @@ function entryFor(probe, words, tool) {
   const picked = having("every").length ? having("every") : having("some");
   const variants = distinct(picked.map(([variant]) => variant));
   const isWhole = probe.snippets.every(([variant]) => variants.includes(variant));
-  return Object.assign(Object.create(probe), {
+  return {
+    ...probe,
     tool,
     wanted: picking.length ? new Set(picked.map(([, text]) => text)) : null,
     variants: isWhole ? "" : variants.join(", "),
-  });
+  };
 }
 
 const wantedAt = (entry, column) => sentAt(entry, column).filter(([, text]) => entry.wanted?.has(text));
