@@ -65,7 +65,6 @@ impl Command {
     }
 
     /// Makes it run in a folder. The program's path has to be absolute.
-    #[cfg(feature = "inspect")]
     pub(crate) fn in_folder(self, folder: &std::path::Path) -> Self {
         self.env("PWD", folder)
     }
