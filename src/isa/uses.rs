@@ -52,6 +52,8 @@ impl Use {
 /// What shows that a rejection is of the name.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Proof {
+    /// The tool's words, which no other operands could change.
+    Final,
     /// The tool's words, or operands that are known to be right.
     Given,
     /// Another target that accepts the same snippet.
@@ -126,23 +128,24 @@ pub(super) fn settle(
     proof: &dyn Fn(&str, &str) -> Proof,
 ) -> Result<Vec<Settled>> {
     let is_taken = |cell: &Cell| matches!(cell.status, Status::Supported | Status::Misleading);
+    let proof = |at: usize, cell: &Cell| match cell.status {
+        Status::Unsupported => proof(names[at], cell.diagnostic.as_deref().unwrap_or_default()),
+        // A crash on a use that is valid stays an error, and ends the search.
+        _ => Proof::Elsewhere,
+    };
     let mut tried: Vec<Vec<(&Use, Cell)>> = vec![Vec::new(); names.len()];
     for (skip, take) in [(0, 1), (1, usize::MAX)] {
-        let open = (0..names.len()).filter(|&at| !tried[at].iter().any(|(_, it)| is_taken(it)));
+        let is_over = |at, cell| is_taken(cell) || proof(at, cell) == Proof::Final;
+ let open = (0..names.len()).filter(|&at| !tried[at].iter().any(|(_, it)| is_over(at, it)));
         let next = |at: usize| (uses[at].iter().skip(skip).take(take)).map(move |it| (at, it));
         let asked = Vec::from_iter(open.flat_map(next));
         for ((at, by), cell) in asked.iter().zip(judge(session, names, &asked)?) {
             tried[*at].push((by, cell));
         }
     }
-    let proof = |at: usize, cell: &Cell| match cell.status {
-        Status::Unsupported => proof(names[at], cell.diagnostic.as_deref().unwrap_or_default()),
-        // A crash on a use that is valid stays an error, and ends the search.
-        _ => Proof::Elsewhere,
-    };
     let mut settled = Vec::from_iter(tried.iter().enumerate().map(|(at, tried)| {
         let taken = tried.iter().find(|(_, cell)| is_taken(cell));
-        let proven = || (tried.iter()).find(|(_, cell)| proof(at, cell) == Proof::Given);
+        let proven = || (tried.iter()).find(|(_, cell)| matches!(proof(at, cell), Proof::Final | Proof::Given));
         (taken.or_else(proven)).map_or_else(|| Settled::open(tried.first()), Settled::by)
     }));
 

@@ -14,12 +14,13 @@ use serde::{Deserialize, Serialize};
 use signature::{Arguments, Signature, complaints, signatures};
 
 const UNKNOWN: &str = "the compiler has no such builtin";
-/// What an immediate is tried with. Sizes and masks cannot be 0.
-const NUMBERS: [&str; 5] = ["0", "1", "4", "15", "16"];
-/// A memory scope, and a register.
-const TEXTS: [&str; 2] = ["\"workgroup\"", "\"exec\""];
+/// What an immediate is tried with. Sizes and masks cannot be 0, 4 is a memory order, and the
+/// codes of comparisons start at 32.
+const NUMBERS: [&str; 6] = ["0", "1", "4", "15", "16", "32"];
+/// The only text that these builtins take is a memory scope.
+const SCOPE: &str = "\"workgroup\"";
 /// How many calls of each kind are compiled.
-const TRIES: usize = 3;
+const TRIES: usize = NUMBERS.len();
 
 /// The language whose compiler has builtins that are named so.
 pub(super) fn lang_of(name: &str) -> Option<Lang> {
@@ -69,10 +70,7 @@ pub(super) fn resolve(session: &mut Session, names: &[&str]) -> Result<Findings>
             let expect = calls.has_result.then_some(store);
             Vec::from_iter((kernels.iter()).map(|it| Use::new(it.clone()).expecting(expect)))
         }));
-        let settled = uses::settle(session, &names, &uses, &|_, why| match blames_target(why) {
-            true => Proof::Given,
-            false => Proof::Elsewhere,
-        })?;
+        let settled = uses::settle(session, &names, &uses, &|_, why| proof(why))?;
         for ((name, calls, first), now) in std::mem::take(&mut open).into_iter().zip(settled) {
             match first {
                 None if now.is_open => open.push((name, calls, Some(now))),
@@ -84,9 +82,14 @@ pub(super) fn resolve(session: &mut Session, names: &[&str]) -> Result<Findings>
     Ok(uses::findings(session, done))
 }
 
-fn blames_target(why: &str) -> bool {
-    let said = ["needs target feature", "not supported on subtarget"];
-    said.iter().any(|words| why.contains(words)) || super::ptx::blames_target(why)
+fn proof(why: &str) -> Proof {
+    if why.contains("needs target feature") {
+        Proof::Final
+    } else if why.contains("not supported on subtarget") || super::ptx::blames_target(why) {
+        Proof::Given
+    } else {
+        Proof::Elsewhere
+    }
 }
 
 /// `None` for a name that is no builtin.
@@ -100,7 +103,7 @@ fn calls(session: &Session, names: &[&str]) -> Result<Vec<Option<Calls>>> {
     // A parameter is an immediate if the front end objects when it alone is not constant.
     let mut trials = Vec::new();
     for &signature in &known {
-        let all = with_constants(signature, &integers(signature), "1", TEXTS[0]);
+        let all = with_constants(signature, &integers(signature), "1");
         trials.push((signature, all.clone()));
         trials.extend((0..all.len()).map(|at| {
             let mut arguments = all.clone();
@@ -123,7 +126,7 @@ fn calls(session: &Session, names: &[&str]) -> Result<Vec<Option<Calls>>> {
     let mut said = complaints(session, &Vec::from_iter(each))?.into_iter();
     let mut kernels = groups.iter().map(|(signature, choices)| {
         let judged = Vec::from_iter(choices.iter().zip(said.by_ref()));
-        let is_fit = |why: &Option<String>| why.as_deref().is_none_or(blames_target);
+        let is_fit = |why: &Option<String>| why.as_deref().is_none_or(|why| proof(why) == Proof::Final);
         let fit = Vec::from_iter(judged.iter().filter(|(_, why)| is_fit(why)));
         // With none, the first shows why.
         let tries = if fit.is_empty() {
@@ -148,11 +151,10 @@ fn with_constants(
     signature: &Signature,
     constants: &[bool],
     number: &'static str,
-    text: &'static str,
 ) -> Arguments {
     let all = signature.parameters.iter().zip(constants);
     let argument = |(parameter, is_constant): (&signature::Type, &bool)| match parameter.is_text() {
-        true => Some(text),
+        true => Some(SCOPE),
         false => is_constant.then_some(number),
     };
     all.map(argument).collect()
@@ -160,12 +162,11 @@ fn with_constants(
 
 /// Values for the constants: all the same, and then each by itself among zeros.
 fn choices(signature: &Signature, constants: &[bool]) -> Vec<Arguments> {
-    let all = |number, text| with_constants(signature, constants, number, text);
-    let mut choices = IndexSet::<Arguments>::from_iter(TEXTS.map(|text| all("0", text)));
-    choices.insert(all("1", TEXTS[0]));
+    let all = |number| with_constants(signature, constants, number);
+    let mut choices = IndexSet::<Arguments>::from_iter(["0", "1"].map(all));
     for at in (0..constants.len()).filter(|&at| constants[at]) {
         choices.extend(NUMBERS.map(|number| {
-            let mut arguments = all("0", TEXTS[0]);
+            let mut arguments = all("0");
             arguments[at] = Some(number);
             arguments
         }));

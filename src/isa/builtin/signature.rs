@@ -151,7 +151,7 @@ pub(super) fn signatures(session: &Session, names: &[&str]) -> Result<HashMap<St
     let signature = |(name, printed, parameters): (&str, &str, Vec<&str>)| {
         let signature = Signature {
             name: name.into(),
-            result: Type::parse(result_of(printed)),
+            result: Type::parse(&result_of(printed)),
             parameters: parameters.into_iter().map(Type::parse).collect(),
         };
         (name.to_owned(), signature)
@@ -159,10 +159,12 @@ pub(super) fn signatures(session: &Session, names: &[&str]) -> Result<HashMap<St
     Ok(found.into_iter().map(signature).collect())
 }
 
-/// What comes before the parameters in a function's type.
-fn result_of(printed: &str) -> &str {
+/// What is around the parameters in a function's type.
+fn result_of(printed: &str) -> String {
     let start = regex!(r"[ *]\(").find(printed);
-    start.map_or(printed, |start| &printed[..=start.start()])
+    let after = regex!(r"__attribute__\(\(ext_vector_type\([0-9]+\)\)\)$").find(printed);
+    let before = start.map_or(printed, |start| &printed[..=start.start()]);
+    before.to_owned() + after.map_or("", |after| after.as_str())
 }
 
 /// For each call, the front end's first complaint, if it has one.
