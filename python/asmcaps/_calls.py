@@ -38,7 +38,7 @@ def query(
     expression: Iterable[str], targets: Names | None = None, **options: Unpack[Options]
 ) -> Results[bool]: ...
 def query(expression: Names, targets: Names | None = None, **options: Unpack[Options]) -> Any:
-    """Whether a probe id, an AMD mnemonic or an expression over them holds on every target."""
+    """Whether a probe, feature, instruction, builtin or expression holds on every target."""
     return _query(expression, targets, options, lambda reply: reply["holds"])
 
 

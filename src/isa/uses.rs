@@ -136,7 +136,7 @@ pub(super) fn settle(
     let mut tried: Vec<Vec<(&Use, Cell)>> = vec![Vec::new(); names.len()];
     for (skip, take) in [(0, 1), (1, usize::MAX)] {
         let is_over = |at, cell| is_taken(cell) || proof(at, cell) == Proof::Final;
- let open = (0..names.len()).filter(|&at| !tried[at].iter().any(|(_, it)| is_over(at, it)));
+        let open = (0..names.len()).filter(|&at| !tried[at].iter().any(|(_, it)| is_over(at, it)));
         let next = |at: usize| (uses[at].iter().skip(skip).take(take)).map(move |it| (at, it));
         let asked = Vec::from_iter(open.flat_map(next));
         for ((at, by), cell) in asked.iter().zip(judge(session, names, &asked)?) {
@@ -145,7 +145,9 @@ pub(super) fn settle(
     }
     let mut settled = Vec::from_iter(tried.iter().enumerate().map(|(at, tried)| {
         let taken = tried.iter().find(|(_, cell)| is_taken(cell));
-        let proven = || (tried.iter()).find(|(_, cell)| matches!(proof(at, cell), Proof::Final | Proof::Given));
+        let proven = || {
+            (tried.iter()).find(|(_, cell)| matches!(proof(at, cell), Proof::Final | Proof::Given))
+        };
         (taken.or_else(proven)).map_or_else(|| Settled::open(tried.first()), Settled::by)
     }));
 

@@ -126,7 +126,8 @@ fn calls(session: &Session, names: &[&str]) -> Result<Vec<Option<Calls>>> {
     let mut said = complaints(session, &Vec::from_iter(each))?.into_iter();
     let mut kernels = groups.iter().map(|(signature, choices)| {
         let judged = Vec::from_iter(choices.iter().zip(said.by_ref()));
-        let is_fit = |why: &Option<String>| why.as_deref().is_none_or(|why| proof(why) == Proof::Final);
+        let is_fit =
+            |why: &Option<String>| why.as_deref().is_none_or(|why| proof(why) == Proof::Final);
         let fit = Vec::from_iter(judged.iter().filter(|(_, why)| is_fit(why)));
         // With none, the first shows why.
         let tries = if fit.is_empty() {
@@ -147,11 +148,7 @@ fn calls(session: &Session, names: &[&str]) -> Result<Vec<Option<Calls>>> {
     Ok(calls.collect())
 }
 
-fn with_constants(
-    signature: &Signature,
-    constants: &[bool],
-    number: &'static str,
-) -> Arguments {
+fn with_constants(signature: &Signature, constants: &[bool], number: &'static str) -> Arguments {
     let all = signature.parameters.iter().zip(constants);
     let argument = |(parameter, is_constant): (&signature::Type, &bool)| match parameter.is_text() {
         true => Some(SCOPE),

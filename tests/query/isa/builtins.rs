@@ -13,7 +13,10 @@ fn kernels(statements: &[&'static str]) -> Vec<(&'static str, String)> {
 typedef _Float16 f16x4 __attribute__((ext_vector_type(4)));
 typedef __fp16 fp16x2 __attribute__((ext_vector_type(2)));
 __global__ void probe(int *i, unsigned *u, long *l, float *f, f32x4 *v, f16x4 *h, fp16x2 *p)";
-        (name.split('(').next().unwrap(), format!("{head} {{ {statement}; }}"))
+        (
+            name.split('(').next().unwrap(),
+            format!("{head} {{ {statement}; }}"),
+        )
     };
     statements.iter().map(kernel).collect()
 }
@@ -66,12 +69,20 @@ fn an_nvvm_builtin_has_the_answer_of_a_valid_call() {
 fn a_builtin_that_no_target_has_is_never_no() {
     let sandbox = Sandbox::sharing();
     let query = |name: &str, clang: &str| {
-        sandbox.run(&format!("query __builtin_amdgcn_{name} -t gfx90a --toolchain {clang}"))
+        sandbox.run(&format!(
+            "query __builtin_amdgcn_{name} -t gfx90a --toolchain {clang}"
+        ))
     };
-    query("s_getpcc", "clang-22").exits(2).says("did you mean `__builtin_amdgcn_s_getpc`");
+    query("s_getpcc", "clang-22")
+        .exits(2)
+        .says("did you mean `__builtin_amdgcn_s_getpc`");
     // The back end has no code for it on any target.
-    query("trig_preopf", "clang-22").exits(2).says("no valid use");
-    query("mfma_f32_16x16x32_f16", "clang-16").exits(1).says("no such builtin");
+    query("trig_preopf", "clang-22")
+        .exits(2)
+        .says("no valid use");
+    query("mfma_f32_16x16x32_f16", "clang-16")
+        .exits(1)
+        .says("no such builtin");
 }
 
 #[test]
@@ -89,8 +100,12 @@ fn a_builtin_can_be_saved_explained_and_native() {
     let name = "__builtin_amdgcn_sdot4";
     let run = |line: String| sandbox.run(&format!("{line} --toolchain clang-22"));
     run(format!("query 'native({name}) and v_mov_b64' -t gfx942")).exits(0);
-    run(format!("explain {name} -t gfx900")).exits(1).says("needs target feature");
+    run(format!("explain {name} -t gfx900"))
+        .exits(1)
+        .says("needs target feature");
     run(format!("isa {name} -t gfx900,gfx942 -o isa.json")).exits(0);
-    let saved = sandbox.run(&format!("query {name} --matrix isa.json -t 'gfx9*' --qualifying"));
+    let saved = sandbox.run(&format!(
+        "query {name} --matrix isa.json -t 'gfx9*' --qualifying"
+    ));
     assert_eq!(saved.exits(0).stdout, "gfx942\n");
 }

@@ -222,7 +222,7 @@ fn the_command_lists_examples_and_tells_no_from_cannot_tell() {
         .exits(2)
         .says("did you mean `v_pk_add_f32`");
     isa("-t gfx942,gfx1999").exits(2).says("gfx1999");
-    isa("-t vulkan1.3").exits(2).says("only AMD and NVIDIA");
+    isa("-t spirv64").exits(2).says("only AMD and NVIDIA");
     isa("-t gfx700").exits(2).says("no census of gfx700");
 }
 

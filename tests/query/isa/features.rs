@@ -17,7 +17,11 @@ fn a_feature_holds_on_the_amd_chips_that_have_it() {
         ("matrix_fp8_ocp", "gfx950 gfx1201 gfx1250"),
         ("matrix_sparse", "gfx942 gfx950 gfx1201 gfx1250"),
     ] {
-        assert_eq!(oracle.qualifying(name, targets).unwrap().join(" "), expected, "{name}");
+        assert_eq!(
+            oracle.qualifying(name, targets).unwrap().join(" "),
+            expected,
+            "{name}"
+        );
     }
 }
 
@@ -33,7 +37,11 @@ fn a_feature_holds_on_the_nvidia_chips_that_have_it() {
         ("native(matrix_i4)", "sm_75 sm_80 sm_89"),
         ("native(matrix_fp8_ocp)", "sm_89 sm_90a sm_100a sm_120a"),
     ] {
-        assert_eq!(oracle.qualifying(name, targets).unwrap().join(" "), expected, "{name}");
+        assert_eq!(
+            oracle.qualifying(name, targets).unwrap().join(" "),
+            expected,
+            "{name}"
+        );
     }
     let by_tool = oracle.qualifying("fp8_ocp", "sm_*").unwrap();
     let known = oracle.qualifying("ptx.kernel.nanosleep and fp8 == 'ocp'", "sm_*");
@@ -44,17 +52,26 @@ fn a_feature_holds_on_the_nvidia_chips_that_have_it() {
 fn a_query_says_what_answered_and_a_released_name_keeps_its_meaning() {
     let sandbox = Sandbox::sharing();
     let run = |line: &str| sandbox.run(&format!("{line} --toolchain rustc"));
-    run("query mfma -t gfx942").exits(0).says("answered by `mfma.f32_16x16x4_f32`");
+    run("query mfma -t gfx942")
+        .exits(0)
+        .says("answered by `mfma.f32_16x16x4_f32`");
     run("query wgmma -t gfx942").exits(2).says("does not apply");
     run("query wgmmma -t gfx942").exits(2).says("`wgmma`");
     run("query fp8 -t gfx942").exits(0).says("fnuz");
     run("explain dot4 -t gfx900").exits(1).says("v_dot4_u32_u8");
     run("report --only wmma -t gfx1100 -o wmma.json").exits(0);
     assert!(sandbox.read("wmma.json").contains("wmma.i32_16x16x16_iu8"));
-    sandbox.run("query wmma --matrix wmma.json -t gfx1100").exits(0);
-    sandbox.run("query mfma --matrix wmma.json -t gfx1100").exits(2);
+    sandbox
+        .run("query wmma --matrix wmma.json -t gfx1100")
+        .exits(0);
+    sandbox
+        .run("query mfma --matrix wmma.json -t gfx1100")
+        .exits(2);
 
-    sandbox.write("mine.toml", "[[probe]]\nid = 'mfma'\nlang = 'amdgcn'\nsource = 's_nop 0'\n");
+    sandbox.write(
+        "mine.toml",
+        "[[probe]]\nid = 'mfma'\nlang = 'amdgcn'\nsource = 's_nop 0'\n",
+    );
     run("query mfma --probes mine.toml -t gfx900").exits(0);
     let fact = "[target.gfx900]\nfacts.mine = { source = 'us', tma = true }";
     sandbox.write("targets.toml", fact);

@@ -6,7 +6,7 @@ mod features;
 mod mnemonics;
 mod ptx;
 
-use crate::common::{catalogue, probe};
+use crate::common::catalogue;
 use asmcaps::{Catalogue, Config, Flags, Lang, Matrix, Prober};
 
 fn configs(prober: &Prober, targets: &str) -> Vec<Config> {
@@ -25,16 +25,24 @@ fn agree(prober: &Prober, lang: Lang, uses: &[(&str, String)], targets: &str) ->
         format!("[[probe]]\nid = 'use.n{at}'\nlang = '{lang}'\nsource = '''{source}'''\n")
     };
     let written = catalogue(&uses.iter().enumerate().map(entry).collect::<String>());
-    let by_hand = probe(prober, &written, targets);
+    let by_hand = prober.probe(&written, &configs(prober, targets)).unwrap();
     let by_name = ask(prober, &names, targets).unwrap();
     let mut refusals = 0;
     for (at, name) in names.iter().enumerate() {
         let id = format!("use.n{at}");
         let why = &by_hand.configs.last().unwrap().results[&*id].diagnostic;
-        assert!(!by_hand.supporting(&id).unwrap().is_empty(), "{name}: {why:?}");
+        assert!(
+            !by_hand.supporting(&id).unwrap().is_empty(),
+            "{name}: {why:?}"
+        );
         for (ours, theirs) in by_name.configs.iter().zip(&by_hand.configs) {
             let expected = theirs.supports(&id).unwrap();
-            assert_eq!(ours.supports(name).unwrap(), expected, "{name} on {}", ours.name);
+            assert_eq!(
+                ours.supports(name).unwrap(),
+                expected,
+                "{name} on {}",
+                ours.name
+            );
             refusals += usize::from(!expected);
         }
     }

@@ -66,21 +66,37 @@ fn what_is_no_instruction_is_never_no() {
 fn names_work_wherever_a_probe_does() {
     let sandbox = Sandbox::sharing();
     let run = |line: &str| sandbox.run(&format!("{line} --toolchain '{}'", cuda13()));
-    run("query redux.sync -t sm_80").exits(0).says("answered by `redux.sync.add.s32`");
-    run("query wgmma.fence -t sm_90").exits(1).says("sm_90a has it");
+    run("query redux.sync -t sm_80")
+        .exits(0)
+        .says("answered by `redux.sync.add.s32`");
+    run("query wgmma.fence -t sm_90")
+        .exits(1)
+        .says("sm_90a has it");
     run("query setmaxnreg -t sm_90a").exits(0);
     let archs = run("archs 'cp.async and not ld.shared::cluster.u32' -t sm_75,sm_80,sm_90");
     assert_eq!(archs.exits(0).stdout.trim(), "sm_80");
-    run("explain cp.async.cg -t sm_75").exits(1).says("cp.async.cg.shared.global [").says("sm_80");
-    sandbox.write("k.ptx.j2", "{% if has('cp.async') %}cp.async.wait_all;{% else %}ret;{% endif %}\n");
-    run("gen k.ptx.j2 -t sm_80").exits(0).says("cp.async.wait_all");
+    run("explain cp.async.cg -t sm_75")
+        .exits(1)
+        .says("cp.async.cg.shared.global [")
+        .says("sm_80");
+    sandbox.write(
+        "k.ptx.j2",
+        "{% if has('cp.async') %}cp.async.wait_all;{% else %}ret;{% endif %}\n",
+    );
+    run("gen k.ptx.j2 -t sm_80")
+        .exits(0)
+        .says("cp.async.wait_all");
     run("gen k.ptx.j2 -t sm_75").exits(0).says("ret;");
 
     let int4 = "mma.sync.aligned.m16n8k64.row.col.s32";
     run(&format!("query 'native({int4})' -t sm_80")).exits(0);
-    run(&format!("query 'native({int4})' -t sm_90a")).exits(1).says("emulated");
+    run(&format!("query 'native({int4})' -t sm_90a"))
+        .exits(1)
+        .says("emulated");
     run("query 'native(wgmma.mma_async.sync.aligned.m64n8k16)' -t sm_90a").exits(0);
-    run(&format!("isa {int4} -t sm_90a")).exits(0).says("emulated");
+    run(&format!("isa {int4} -t sm_90a"))
+        .exits(0)
+        .says("emulated");
     run(&format!("diff sm_80 sm_90a --isa --only '{int4}*,elect*'"))
         .exits(1)
         .says("emulated")
@@ -92,7 +108,10 @@ fn names_work_wherever_a_probe_does() {
 fn a_saved_census_answers_for_forms_and_their_prefixes() {
     let sandbox = Sandbox::sharing();
     let only = "'redux*' 'cp.async.ca*' tma";
-    let line = format!("isa {only} -t sm_75,sm_90 -o isa.json --toolchain '{}'", cuda13());
+    let line = format!(
+        "isa {only} -t sm_75,sm_90 -o isa.json --toolchain '{}'",
+        cuda13()
+    );
     sandbox.run(&line).exits(0);
     let query = |arguments: &str| sandbox.run(&format!("query --matrix isa.json {arguments}"));
     query("'native(redux.sync.add) and tma' -t sm_90").exits(0);
@@ -102,13 +121,19 @@ fn a_saved_census_answers_for_forms_and_their_prefixes() {
     query("cp.async -t sm_75").exits(2).says("saved without");
     query("ldmatrix -t sm_90").exits(2).says("asmcaps isa");
     let header = sandbox.run("gen --emit c --matrix isa.json -t sm_90");
-    header.exits(0).says("HAS_TMA").says("HAS_REDUX_SYNC_ADD_S32");
+    header
+        .exits(0)
+        .says("HAS_TMA")
+        .says("HAS_REDUX_SYNC_ADD_S32");
 }
 
 #[test]
 fn an_instruction_of_the_other_vendor_needs_none_of_its_tools() {
     let oracle = Oracle::live(sharing_prober("rustc"), Catalogue::builtin());
     let either = "ld.global.nc.v4.u32 or cp.async or __nvvm_redux_sync_add or v_mov_b64";
-    assert_eq!(oracle.qualifying(either, "gfx90a,gfx942").unwrap(), ["gfx942"]);
+    assert_eq!(
+        oracle.qualifying(either, "gfx90a,gfx942").unwrap(),
+        ["gfx942"]
+    );
     assert!(oracle.holds("cp.asyn or v_mov_b64", "gfx942").is_err());
 }
