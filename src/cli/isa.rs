@@ -36,7 +36,7 @@ impl Isa {
         let prober = self.tools.prober(self.targets.database()?)?;
         let configs = self.targets.configs(&prober)?;
         let only = [self.globs, self.only].concat();
-        let matrix = prober.census(&configs, &only)?;
+        let matrix = prober.lowerings(true).census(&configs, &only)?;
         let is_listed = |family| [Family::Amdgpu, Family::Nvidia].contains(&family);
         if !configs.iter().all(|it| is_listed(it.target().family)) {
             output::note("only the AMD and NVIDIA targets are listed");

@@ -52,7 +52,12 @@ impl Expression {
                 "!" => jinja += "not",
                 // Flag values that look like numbers are numbers, however the query writes them.
                 _ if is_number(unquoted) => jinja += unquoted,
-                _ if KEYWORDS.contains(&lower.as_str()) => jinja += &lower,
+                // Alone, these are PTX opcodes.
+                _ if KEYWORDS.contains(&lower.as_str())
+                    && !matches!(tokens[..], ["and" | "or" | "not"]) =>
+                {
+                    jinja += &lower
+                }
                 _ if token.starts_with(is_name_char) => {
                     let before = tokens[..index].iter().rev().find(|token| **token != "(");
                     let after = tokens[index + 1..].iter().find(|token| **token != ")");

@@ -33,8 +33,9 @@ use wildmatch::WildMatch;
 
 impl Prober {
     /// Every instruction that the toolchain has for some AMD or NVIDIA configs, each with an example.
-    /// An AMD mnemonic also has its encoding and its forms, and a PTX form its lowering. With `only`,
-    /// just those that match one of its globs, and any name in it that [`mnemonics`](Self::mnemonics) takes.
+    /// An AMD mnemonic also has its encoding and its forms, and with [`lowerings`](Self::lowerings) a PTX form
+    /// has its lowering. With `only`, just those
+    /// that match one of its globs, and any name in it that [`mnemonics`](Self::mnemonics) takes.
     ///
     /// A name that one row has gets a cell in every row of its family: `unsupported`, `misleading`,
     /// or an alias.
@@ -110,11 +111,11 @@ impl Prober {
             forms.extend(named.iter().flat_map(|name| grammar::forms_under(name)));
             others.extend_from_slice(&forms);
         }
-        let langs = [Lang::Amdgcn, Lang::Ptx].into_iter();
-        let langs = Vec::from_iter(langs.filter(|lang| has_globs || sweeps && *lang != Lang::Ptx));
-        let prober = self.clone().lowerings(true);
+        // With no AMD target, a glob that matches no form still has rows to say so.
+        let lang = if sweeps { Lang::Amdgcn } else { Lang::Ptx };
+        let langs = Vec::from_iter((sweeps || has_globs).then_some(lang));
         let asked = Asked::new(&catalogue, &others);
-        let matrix = asked.matrix(&prober, &[], configs, &langs, &|session| {
+        let matrix = asked.matrix(self, &[], configs, &langs, &|session| {
             let findings = taken.lock().unwrap().get(&row_key(session)).cloned();
             let mut findings = findings.unwrap_or_default();
             let mut missing = wanted.clone();

@@ -5,7 +5,7 @@ use crate::common::{Sandbox, cuda12, cuda13, sharing_prober};
 use asmcaps::{Catalogue, Lang, Oracle};
 
 const REGISTERS: &str = ".reg .pred p<3>; .reg .b8 b0; .reg .b16 h<3>; .reg .b32 r<8>; \
-    .reg .f32 f<8>; .reg .b64 l<3>; .reg .f64 d<2>; .reg .b128 q0;";
+    .reg .f32 f<8>; .reg .b64 l<3>; .reg .f64 d<2>;";
 
 fn uses() -> Vec<(&'static str, String)> {
     let lines = include_str!("ptx-uses.txt").lines();
@@ -20,7 +20,7 @@ fn uses() -> Vec<(&'static str, String)> {
 #[test]
 #[ignore = "needs CUDA 12.9 and 13.5"]
 fn a_name_has_the_answer_of_a_valid_use_of_it() {
-    let newer = "sm_75,sm_80,sm_89,sm_90:ptx=7.8,sm_90a,sm_100a,sm_120a";
+    let newer = "sm_75,sm_80,sm_89,sm_90:ptx=8.1,sm_90a,sm_100a,sm_120a";
     let older = "sm_70,sm_90a,sm_100a,sm_120a";
     for (toolkit, targets) in [(cuda13(), newer), (cuda12(), older)] {
         assert!(agree(&sharing_prober(&toolkit), Lang::Ptx, &uses(), targets) > 50);
@@ -73,6 +73,7 @@ fn names_work_wherever_a_probe_does() {
         .exits(1)
         .says("sm_90a has it");
     run("query setmaxnreg -t sm_90a").exits(0);
+    run("query and -t sm_90a").exits(0);
     let archs = run("archs 'cp.async and not ld.shared::cluster.u32' -t sm_75,sm_80,sm_90");
     assert_eq!(archs.exits(0).stdout.trim(), "sm_80");
     run("explain cp.async.cg -t sm_75")
