@@ -11,7 +11,7 @@ use asmcaps::{Format, Result, Row};
 #[command(after_help = "Examples:
   asmcaps isa --target gfx950 '*fp4*'
   asmcaps isa --target gfx1100,gfx1201 'v_wmma*'
-  asmcaps isa --target h100 'mma*' cp.async.bulk
+  asmcaps isa --target h100 'redux*' cp.async.cg
   asmcaps isa --target mi300x -o isa.json")]
 pub struct Isa {
     /// Take only the instructions that match, and any feature or builtin that is named

@@ -15,7 +15,7 @@ use asmcaps::query::Answer;
 #[command(after_help = "Examples:
   asmcaps query dpp.row_share --target gfx1030
   asmcaps query 'wgmma and cp.async.bulk' --target h100
-  asmcaps query __builtin_amdgcn_sdot4 --target gfx1100
+  asmcaps query __builtin_amdgcn_sdot4 --target mi300x
   asmcaps query waitcnt.lgkmcnt_max --target mi300x
   asmcaps query 'native(ptx.mma.m16n8k64.s4)' --target h100
   asmcaps query 'op.dot4_i32_i8 and lds_bytes >= 65536' --target 'gfx9*' --qualifying")]

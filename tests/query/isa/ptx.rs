@@ -74,6 +74,9 @@ fn names_work_wherever_a_probe_does() {
         .says("sm_90a has it");
     run("query setmaxnreg -t sm_90a").exits(0);
     run("query and -t sm_90a").exits(0);
+    // No listed form starts so.
+    run("query ld.volatile.global.L2::256B -t sm_80").exits(0);
+    run("query ld.volatile.global.L2::256B -t sm_75").exits(1);
     let archs = run("archs 'cp.async and not ld.shared::cluster.u32' -t sm_75,sm_80,sm_90");
     assert_eq!(archs.exits(0).stdout.trim(), "sm_80");
     run("explain cp.async.cg -t sm_75")
