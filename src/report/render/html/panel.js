@@ -94,7 +94,8 @@ function describeCell(entry, column, columns) {
     ...section("Alias of", cell.alias_of),
     ...section("Answered by", cell.answered_by),
     ...section("Forms", cell.forms?.join(", "), "p"),
-    ...section("As the tool spells it", cell.text),
+    // A PTX instruction or a builtin that was asked by name has its snippet here.
+    ...section(cell.encoding || sentAt(entry, column).length ? "As the tool spells it" : "Snippet", cell.text),
     ...section("Encoding", cell.encoding),
     ...section("Toolchain", toolAt(entry, column), "p"),
     ...section("Unconfirmed", cell.confirmed === false && "No second tool was there to check the output.", "p"),
