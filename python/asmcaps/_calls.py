@@ -162,10 +162,12 @@ def probe(
     only: Names = (),
     builtin: bool = True,
     encodings: bool = False,
+    lowerings: bool = True,
     **options: Unpack[Options],
 ) -> Matrix:
     """The matrix of the whole catalogue, or of the probes that the globs in `only` select."""
     own = words(target=target_list(targets), only=only, no_builtin=not builtin, encodings=encodings)
+    own += words(no_lowerings=not lowerings)
     with spelled(options, Options) as rest:
         return Matrix(Ran(["report", "--format=json", *own, *rest]).told().decode())
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, TypeVar
 
 from ._errors import Error
@@ -150,6 +151,18 @@ class Cell(Record):
     text: str | None = None
     encoding: str | None = None
     confirmed: bool | None = None
+    lowering: str | None = None
+    lowering_unknown: str | None = None
+    instructions: Mapping[str, int] = MappingProxyType({})
+    native_fallbacks: Sequence[str] = ()
+
+    @property
+    def native(self) -> bool:
+        """Whether it is supported and not emulated. It raises `Error` if that is not known."""
+        if self and self.lowering is None:
+            why = self.lowering_unknown or "no lowering is recorded"
+            raise Error(f"could not tell whether the cell is native: {why}")
+        return self.lowering == "native"
 
     @property
     def errors(self) -> list[Diagnostic]:

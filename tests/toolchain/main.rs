@@ -9,5 +9,6 @@ mod builtins;
 mod compilers;
 mod discovery;
 mod ir;
+mod lowering;
 mod ptx;
 mod zig;
