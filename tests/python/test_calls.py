@@ -207,6 +207,18 @@ def test_a_matrix_saves_loads_and_answers_with_no_tool(monkeypatch):
             lacking()
 
 
+def test_a_cell_is_native_only_if_that_is_known():
+    s4 = "ptx.mma.m16n8k64.s4"
+    matrix = asmcaps.probe("sm_75,sm_80,sm_90a", only=s4, toolchain=CUDA)
+    assert [row[s4].native for row in matrix.rows] == [False, True, False]
+    assert matrix["sm_90a"][s4].lowering == "emulated"
+    assert matrix["sm_80"][s4].instructions == {"IMMA.16864.S4.S4": 1}
+    assert asmcaps.query([f"native({s4})", s4], "sm_90a", toolchain=CUDA) == [False, True]
+    unasked = asmcaps.probe("sm_80", only=s4, lowerings=False, toolchain=CUDA)
+    with pytest.raises(asmcaps.Error, match="no lowering"):
+        _ = unasked["sm_80"][s4].native
+
+
 def test_a_released_matrix_opens():
     matrix = asmcaps.Matrix.load(REPO / "tests/fixtures/format-1/matrix.json")
     assert json.loads(matrix.to_json())["format"] >= 2 and matrix.rows[0].results

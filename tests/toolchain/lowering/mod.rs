@@ -108,6 +108,18 @@ fn hip_is_marked_by_the_work_between_its_loads_and_stores() {
     );
 }
 
+#[test]
+#[ignore = "needs clang-16"]
+fn an_integer_maximum_is_no_native_maximum_of_floats() {
+    let table = "hip.atomic.fetch_max_f32 - -\n hip.atomic.fetch_add_f32 e e";
+    assert_marks(
+        prober("clang-16"),
+        &Catalogue::builtin(),
+        "gfx90a,gfx1100",
+        table,
+    );
+}
+
 const OWN_PTX: &str = r#"
 lang = "ptx"
 probe = [
