@@ -4,19 +4,12 @@ use super::row::Share;
 use super::{Prober, Question, Session};
 use crate::matrix::{Cell, Lowered, Lowering, Status};
 use crate::probe::Probe;
-use crate::sys::Stamp;
-use crate::target::{Config, Lang};
-use crate::text::digest;
-use crate::toolchain::nvidia::nvdisasm::{MISSING, Nvdisasm};
-use crate::toolchain::nvidia::ptx::live::Live;
-use crate::toolchain::{Job, Tool, ToolOptions, Want};
+use crate::target::Config;
+use crate::toolchain::lowering::Compiled;
+use crate::toolchain::{Job, PtxLowerer, Tool, Want};
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
-
-/// Past this many lowerings, a cache entry starts again from those that are in use.
-const MAX_KEPT: usize = 20_000;
 
 /// Which lowerings a prober finds.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -25,14 +18,6 @@ pub(crate) enum Lowerings {
     /// Enough to mark every emulated cell.
     Emulated,
     All,
-}
-
-/// What a compiler's output gives towards a snippet's lowering.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) enum Compiled {
-    Lowered(Lowered),
-    /// ptxas has yet to make machine code of it.
-    Ptx(Arc<str>),
 }
 
 /// One supported variant of a cell.
@@ -47,27 +32,22 @@ pub(super) struct Pending {
 impl Session<'_> {
     /// Whether the verdicts have to keep what the compiler made.
     pub(super) fn lowers(&self) -> bool {
-        self.prober.lowerings != Lowerings::None && matches!(self.lang, Lang::Hip | Lang::Cuda)
+        self.prober.lowerings != Lowerings::None && Compiled::needs_listing(self.lang)
     }
 
     pub(super) fn compiled(&self, probe: &Probe, output: &str) -> Compiled {
-        if self.lang == Lang::Cuda {
-            return Compiled::Ptx(output.into());
-        }
         let job = Job {
             probe_args: &probe.args,
             ..self.job(Want::Text)
         };
-        let lowered = crate::toolchain::llvm::device_c::work::lowered;
-        Compiled::Lowered(lowered(&job, output, probe.is_one_operation()))
+        Compiled::from_listing(&job, output, probe.is_one_operation())
     }
 
-    /// The ptxas that makes this session's machine code.
+    /// The tool that makes machine code of this session's PTX, if it has any.
     pub(super) fn ptxas(&self) -> Option<Arc<Tool>> {
-        match self.lang {
-            Lang::Ptx => Some(self.tool.clone()),
-            Lang::Cuda => self.confirmer.clone(),
-            _ => None,
+        match Compiled::needs_listing(self.lang) {
+            true => self.confirmer.clone(),
+            false => Some(self.tool.clone()),
         }
     }
 
@@ -99,9 +79,9 @@ impl Session<'_> {
         };
         let all = questions.into_iter().zip(fallbacks).enumerate();
         Vec::from_iter(all.map(|(index, (Question { probe, snippet }, fallback))| {
-            let compiled = match self.lang {
-                Lang::Ptx => Some(Compiled::Ptx(snippet.source)),
-                _ => verdicts.get(index).and_then(|it| it.compiled.clone()),
+            let compiled = match self.lowers() {
+                false => Some(Compiled::Ptx(snippet.source)),
+                true => verdicts.get(index).and_then(|it| it.compiled.clone()),
             };
             let unknown = || Compiled::Lowered(Lowered::unknown("the compiler gave no listing"));
             Pending {
@@ -177,43 +157,9 @@ impl Prober {
         config: &Config,
         sources: &[(&str, bool)],
     ) -> Result<Vec<Option<Lowered>>, String> {
-        let nvdisasm = Nvdisasm::find(ptxas, self.toolchains()).ok_or(MISSING)?;
-        self.files_read.note(std::iter::once(&*nvdisasm.0));
-        // What the chip has does not depend on how the user's own code is built.
-        let config = (config.with_flag("debug", "off")).unwrap_or_else(|_| config.clone());
-        let options = ToolOptions {
-            args: Vec::new(),
-            ..self.options.clone()
-        };
-        let tools = (ptxas.identity(), &nvdisasm.0, Stamp::of(&nvdisasm.0));
-        let entry = (
-            "lowerings",
-            tools,
-            &config.target().name,
-            config.chosen("ptx"),
-        );
-        let mut known: HashMap<u128, Lowered> = self.cache.read(&entry).unwrap_or_default();
-        if known.len() > MAX_KEPT.max(2 * sources.len()) {
-            known.clear();
-        }
-
-        let keys = Vec::from_iter(sources.iter().map(digest));
-        let mut open = IndexMap::new();
-        for (key, &(source, is_one_operation)) in keys.iter().zip(sources) {
-            if !known.contains_key(key) {
-                match Live::of(source, is_one_operation) {
-                    Ok(live) if self.lowerings == Lowerings::Emulated && !live.may_be_emulated => {}
-                    Ok(live) => drop(open.insert(*key, live)),
-                    Err(why) => drop(known.insert(*key, Lowered::unknown(why))),
-                }
-            }
-        }
-        if !open.is_empty() {
-            let job = Job::plain(&config, Lang::Ptx, Want::Object, &options, ptxas);
-            let lowered = nvdisasm.lower(&job, &Vec::from_iter(open.values()))?;
-            known.extend(open.into_keys().zip(lowered));
-            self.cache.write(&entry, &known);
-        }
-        Ok(keys.iter().map(|key| known.get(key).cloned()).collect())
+        let lowerer = PtxLowerer::new(ptxas, self.toolchains(), &self.options)?;
+        self.files_read
+            .note(std::iter::once(lowerer.disassembler()));
+        lowerer.lower(config, sources, self.lowerings == Lowerings::Emulated)
     }
 }

@@ -1,9 +1,9 @@
 //! What one tool has said about snippets on one config, and its form in the cache.
 
 use super::basis::Basis;
-use super::lowering::Compiled;
 use crate::matrix::{Diagnostic, Resources, Status};
 use crate::toolchain::ConfigFault;
+use crate::toolchain::lowering::Compiled;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,7 +1,34 @@
 //! The rule that tells native from emulated, for any vendor's machine code. docs/lowering.md states it.
 
+use super::Job;
+use super::llvm::device_c::work;
 use crate::matrix::{Lowered, Lowering};
+use crate::target::Lang;
+use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+/// What a compiler's output gives towards a snippet's lowering.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Compiled {
+    Lowered(Lowered),
+    /// ptxas has yet to make machine code of it.
+    Ptx(Arc<str>),
+}
+
+impl Compiled {
+    /// Whether a language's lowering starts from a compiler's listing, and not from the snippet.
+    pub(crate) fn needs_listing(lang: Lang) -> bool {
+        matches!(lang, Lang::Hip | Lang::Cuda)
+    }
+
+    pub(crate) fn from_listing(job: &Job, listing: &str, is_one_operation: bool) -> Self {
+        match job.lang {
+            Lang::Hip => Self::Lowered(work::lowered(job, listing, is_one_operation)),
+            _ => Self::Ptx(listing.into()),
+        }
+    }
+}
 
 /// What the source says of the code that is judged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +42,7 @@ pub(crate) enum Subject {
 }
 
 /// What a machine instruction does. Moves, padding and the harness's own instructions have no role.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Role {
     Arithmetic,

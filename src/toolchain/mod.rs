@@ -18,6 +18,7 @@ use crate::sys::{Command, Finished};
 pub use discovery::Candidate;
 pub(crate) use llvm::doubts::Doubts;
 pub(crate) use llvm::lld::loadable;
+pub(crate) use nvidia::lowerer::PtxLowerer;
 pub use tool::Tool;
 
 use crate::target::{Family, Lang};

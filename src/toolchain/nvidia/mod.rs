@@ -5,8 +5,9 @@ pub(crate) mod cuda;
 #[cfg(feature = "inspect")]
 pub(crate) mod cuobjdump;
 pub(crate) mod libnvvm;
+pub(crate) mod lowerer;
 pub(crate) mod nvcc;
-pub(crate) mod nvdisasm;
+mod nvdisasm;
 pub(crate) mod nvptx;
 pub(crate) mod nvvm_ir;
 pub(crate) mod ptx;

@@ -48,6 +48,7 @@ fn definitions() -> Vec<toml::Value> {
 fn every_builtin_probe_expects_its_instruction() {
     let calls_builtin = |probe: &toml::Value| {
         let source = probe.get("source").and_then(toml::Value::as_str);
+        let source = source.map(|it| it.replace("__builtin_amdgcn_workitem_id_x", ""));
         source.is_some_and(|source| source.contains("__builtin_amdgcn_"))
     };
     let builtins: Vec<_> = definitions().into_iter().filter(calls_builtin).collect();

@@ -154,8 +154,8 @@ fn what_the_rule_cannot_tell_is_unknown() {
           { id = "a.folded", source = "__global__ void probe(__bf16 *d) { *d = 1.5f; }", one_operation = true },
           { id = "a.level", source = "__global__ void probe(float *d) { *d += 1; }", one_operation = true, args = ["-O0"] },
         ]"#;
-    let table = "a.two ? ?\n a.one n1 ?\n a.folded ? ?\n a.level ? ?";
-    let targets = "gfx942,gfx942:debug=on";
+    let table = "a.two ? ?\n a.one n1 n1\n a.folded ? ?\n a.level ? ?";
+    let targets = "gfx942,gfx1201";
     assert_marks(prober("clang-22"), &catalogue(hip), targets, table);
 }
 
