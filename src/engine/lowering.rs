@@ -97,7 +97,7 @@ impl Session<'_> {
 /// Records the lowerings of one row. The PTX of all its languages shares one run of nvdisasm. It
 /// returns what a reader of the matrix has to know: why a tool gave none.
 pub(super) fn add(prober: &Prober, config: &Config, shares: &mut [Share]) -> Vec<String> {
-    let mut by_tool: IndexMap<Option<u128>, (Option<&Tool>, Vec<(&str, bool)>)> = IndexMap::new();
+    let mut by_tool: IndexMap<_, (_, Vec<(&str, bool)>)> = IndexMap::new();
     let identity = |share: &Share| share.ptxas.as_deref().map(Tool::identity);
     for share in shares.iter() {
         for pending in &share.pending {
