@@ -9,6 +9,7 @@
 
 mod context;
 mod facts;
+pub(crate) mod fitting;
 mod lit;
 mod macros;
 mod operands;

@@ -136,6 +136,20 @@ pub struct Diagnostic {
     pub column: Option<usize>,
     /// The tool's words.
     pub message: String,
+    /// The AMD statement that it is about, if a macro, the preprocessor or a compiler made that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expanded: Option<Expansion>,
+}
+
+/// A statement as the assembler saw it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Expansion {
+    /// Its text, with arguments and registers filled in.
+    pub text: String,
+    /// Where in that the error is, in bytes from 1.
+    pub column: usize,
 }
 
 impl Diagnostic {

@@ -7,7 +7,7 @@ mod occupancy;
 mod resources;
 mod row;
 
-pub use cell::{Cell, Diagnostic, Status};
+pub use cell::{Cell, Diagnostic, Expansion, Status};
 pub(crate) use lowering::Lowered;
 pub use lowering::Lowering;
 pub use occupancy::{Limit, Occupancy};

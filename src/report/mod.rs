@@ -4,7 +4,8 @@
 //! |---|---|
 //! | Write a matrix as a table, Markdown, CSV or a page | [`render()`] |
 //! | Find what changed between matrices, toolchains or targets | [`Diff`], [`Comparison`] |
-//! | Say why a probe has its answer, and where it works | [`explain()`], [`hints`] |
+//! | Say why a probe has its answer, and where it works | [`explain()`] |
+//! | Group the errors of a checked file, and say what to write instead | [`causes`] |
 //! | Find faults in probe files | [`lint()`] |
 
 mod diff;
@@ -13,7 +14,7 @@ mod lint;
 mod render;
 
 pub use diff::{Change, ChangeKind, Comparison, Diff, FailOn, KernelPair, Side};
-pub use explain::{Attempt, Explanation, Hint, Invocation, explain, hints};
+pub use explain::{Attempt, Cause, Explanation, Hint, Invocation, Site, Subject, causes, explain};
 pub use lint::{Lint, lint};
 #[doc(hidden)]
 pub use render::kernel::kernel_name;

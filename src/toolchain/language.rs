@@ -60,6 +60,11 @@ pub(crate) trait Language: Sync {
         None
     }
 
+    /// The value of that axis which a source names for itself.
+    fn version_in<'a>(&self, _source: &'a str) -> Option<&'a str> {
+        None
+    }
+
     /// The lines that a module starts with, for `header()` in a template. `None` if they
     /// depend on something that is not recorded about the tool.
     fn header(&self, _config: &Config, _tool: &ToolInfo) -> Option<String> {
@@ -115,6 +120,11 @@ impl Joined {
                 .map(|line| line.min(lines.end - 1).max(lines.start) - lines.start + 1);
         }
         error.message = syntax_of(lang).restore(&error.message);
+        if let Some(expanded) = &mut error.expanded {
+            let before = (expanded.text.get(..expanded.column - 1)).unwrap_or_default();
+            expanded.column = syntax_of(lang).restore(before).len() + 1;
+            expanded.text = syntax_of(lang).restore(&expanded.text);
+        }
         error
     }
 

@@ -75,7 +75,7 @@ pub(super) struct InString {
 
 /// The assembly in the strings of an `asm` statement.
 #[derive(Default)]
-pub(super) struct Template {
+pub(crate) struct Template {
     text: String,
     /// For each byte of the text.
     places: Vec<Option<InString>>,
@@ -108,6 +108,35 @@ impl Template {
                 }
             };
         }
+    }
+
+    /// The line of assembly that starts at an offset of C source, if that is in the strings of an
+    /// `asm` statement.
+    pub(crate) fn line_at(source: &str, offset: usize) -> Option<Self> {
+        let starts = source.get(..offset)?.rmatch_indices("asm");
+        let mut starts = starts.map(|(at, _)| source[..at].trim_end_matches('_').len());
+        let whole = starts.find_map(|start| Self::at(source, start))?;
+        let is_there = |place: &Option<InString>| place.is_some_and(|it| it.offset >= offset);
+        let first = whole.places.iter().position(is_there)?;
+        let text = whole.text[first..].split('\n').next()?;
+        let is_inside = whole.places[first]?.offset <= offset + 1;
+        (is_inside && !text.contains(UNKNOWN)).then(|| Self {
+            text: text.into(),
+            places: whole.places[first..first + text.len()].into(),
+            end: None,
+        })
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Where a part of its text is in the source.
+    pub(crate) fn in_source(&self, part: Range<usize>) -> Option<Range<usize>> {
+        let places = self.places.get(part.clone())?;
+        let (first, last) = ((*places.first()?)?, places.iter().flatten().last()?);
+        let width = self.text[part].chars().last()?.len_utf8();
+        Some(first.offset..last.offset + width)
     }
 
     fn push(&mut self, c: char, place: Option<InString>) {
@@ -166,10 +195,8 @@ impl Template {
             start += line.len();
         }
         let line = lines.get(index).filter(|_| lines.len() == count)?;
-        let places = &self.places[line.clone()];
-        let (first, last) = ((*places.first()?)?, places.iter().flatten().last()?);
-        let width = self.text[line.clone()].chars().last()?.len_utf8();
-        Some((first, first.offset..last.offset + width))
+        let range = self.in_source(line.clone())?;
+        Some((self.places[line.start]?, range))
     }
 }
 

@@ -3,7 +3,7 @@
 
 mod document;
 pub(crate) mod finder;
-mod inline;
+pub(crate) mod inline;
 mod input;
 mod marks;
 #[cfg(feature = "inspect")]

@@ -1,6 +1,6 @@
 //! `explain`, and the hints of `check`.
 
-use crate::common::{Ran, Sandbox, cuda13};
+use crate::common::{Ran, Sandbox, cuda12, cuda13};
 use serde_json::Value;
 
 const OWN_PROBES: &str = r#"
@@ -170,6 +170,12 @@ fn an_explanation_says_where_it_works_and_what_to_use() {
     explain("v_lshl_add_u32 -t gfx803")
         .exits(1)
         .says("replaced by the operation `op.lshl_add_u32`");
+    explain("v_mad_f32 -t gfx942")
+        .exits(1)
+        .says("Hint: write `v_fma_f32 v");
+    explain("dpp.row_share -t gfx942")
+        .exits(1)
+        .says("row_newbcast:1");
     explain("v_dot4_i32_i8 -t gfx1100")
         .exits(2)
         .says("Alias of: v_dot4_i32_iu8")
@@ -241,6 +247,21 @@ fn a_hint_names_the_ptx_version_that_is_needed() {
 }
 
 #[test]
+#[ignore = "needs CUDA 12"]
+fn a_hint_names_the_version_nearest_to_a_modules_own() {
+    let sandbox = Sandbox::sharing();
+    let fp8 = ".reg .f32 f; .reg .b16 h; cvt.rn.satfinite.e4m3x2.f32 h, f, f;";
+    for (version, target, body, nearest) in
+        [("9.0", "sm_75", "", "8.8"), ("7.8", "sm_89", fp8, "8.1")]
+    {
+        let header = format!(".version {version}\n.target {target}\n.address_size 64\n");
+        sandbox.write("k.ptx", format!("{header}.entry k() {{\n{body} ret;\n}}\n"));
+        let check = format!("check k.ptx -t {target} --toolchain '{}'", cuda12());
+        (sandbox.run(&check).exits(1)).says(&format!("works with ptx={nearest}\n"));
+    }
+}
+
+#[test]
 fn check_gives_hints_for_each_failing_line() {
     let sandbox = Sandbox::sharing();
     let check = |arguments: &str| {
@@ -254,13 +275,9 @@ fn check_gives_hints_for_each_failing_line() {
 
     sandbox.write("k.s", "s_nop 0\n  v_lshl_add_u32 v0, v1, 2, v2 ; index\nv_mfma_f32_16x16x8_xf32 a[0:3], v[0:1], v[2:3], a[0:3]\nv_oops v0\n");
     let found = check("k.s -t gfx803")
-        .says("line 2: can be replaced by the operation `op.lshl_add_u32`")
-        .says("line 3: works on gfx942\n");
-    assert!(
-        !found.stdout.contains("line 4") && !found.stdout.contains("whole input"),
-        "{}",
-        found.stdout
-    );
+        .says("write `v_lshlrev_b32 v255, 2, v1`, then `v_add_u32 v0, vcc, v2, v255` (op.lshl_add_u32)")
+        .says("help: works on gfx942\n");
+    assert_eq!(found.stdout.matches("help").count(), 2, "{}", found.stdout);
 
     // The unsigned product is not the signed operation's variant, though their mnemonic is one.
     assert!(

@@ -1,4 +1,5 @@
 mod findings;
+mod layout;
 
 use crate::Outcome;
 use crate::options::{TargetOptions, ToolOptions};
@@ -38,7 +39,7 @@ pub struct Check {
     /// Show each kernel's registers, spills, memory and occupancy. JSON and HTML always have them
     #[arg(long)]
     resources: bool,
-    /// Do not try other flags, toolchains and targets to find where a failing line works
+    /// Do not look for what to write instead, or for flags, toolchains and targets that work
     #[arg(long)]
     no_hints: bool,
     #[command(flatten)]
@@ -89,7 +90,7 @@ impl Check {
         if shows_lines {
             let color = self.output.render_options(true).color;
             let search = (!self.no_hints).then_some((&prober, &configs[..]));
-            let mut findings = Findings::new(&matrix, color, search);
+            let findings = Findings::new(&matrix, color, search);
             let described = inputs.iter().map(|input| {
                 let kernels = self.resources.then(|| findings.kernels(input));
                 findings.describe(input) + &kernels.unwrap_or_default()

@@ -2,19 +2,20 @@
 
 use crate::engine::Prober;
 use crate::error::Result;
-use crate::matrix::{Matrix, Row};
+use crate::matrix::{Cell, Matrix, Row};
 use crate::probe::{Catalogue, Probe};
 use crate::report::render::layout::Reading;
 use crate::target::{Config, Flags, Lang, Sweep};
+use crate::text::version_numbers;
 use crate::toolchain::Tool;
-use indexmap::IndexSet;
+use crate::toolchain::language::syntax_of;
 use serde::Serialize;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// How many failing lines of one input are followed up.
-const MAX_LINES: usize = 20;
+/// How many values of an axis are tried before the rest.
+const NEAR_VALUES: usize = 4;
 
 /// A way to get a yes.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -54,6 +55,22 @@ pub enum Hint {
         /// What it computes.
         doc: String,
     },
+    /// This code can stand in its place. The tool has assembled it for this config.
+    Replacement {
+        /// The instructions, one on a line, with the rejected one's operands.
+        text: String,
+        /// Why it is written so, unless only the name has changed.
+        why: Vec<String>,
+        /// How it differs in meaning. It is empty if it does not.
+        differs: Vec<String>,
+        /// The operation that it is a variant of, if any.
+        operation: Option<String>,
+    },
+    /// No one text can stand in its place, and this is what to do.
+    Advice {
+        /// A sentence or two.
+        text: String,
+    },
 }
 
 impl std::fmt::Display for Hint {
@@ -79,6 +96,25 @@ impl std::fmt::Display for Hint {
             Self::Operation { id, doc } => {
                 write!(f, "can be replaced by the operation `{id}` ({doc})")
             }
+            Self::Replacement {
+                text,
+                why,
+                differs,
+                operation,
+            } => {
+                write!(f, "write `{}`", text.replace('\n', "`, then `"))?;
+                if let Some(id) = operation {
+                    write!(f, " ({id})")?;
+                }
+                if !why.is_empty() {
+                    write!(f, ", as {}", why.join(", and "))?;
+                }
+                if !differs.is_empty() {
+                    write!(f, "\ndiffers: {}", differs.join("; "))?;
+                }
+                Ok(())
+            }
+            Self::Advice { text } => f.write_str(text),
         }
     }
 }
@@ -123,78 +159,65 @@ pub(super) struct Search<'a> {
     pub asking: Asking<'a>,
 }
 
-/// Hints for a checked file or text that `row` rejects. Each is for the whole input, or for the
-/// line that it comes with.
-pub fn hints(
-    prober: &Prober,
-    input: &Arc<Probe>,
-    config: &Config,
-    row: &Row,
-    operations: &Catalogue,
-) -> Vec<(Option<usize>, Hint)> {
-    let cell = row.results.get(&input.id);
-    let errors = cell.iter().flat_map(|cell| &cell.errors);
-    let numbers: IndexSet<usize> = errors
-        .filter(|error| error.file.is_none())
-        .filter_map(|error| error.line)
-        .collect();
-    let source: Vec<&str> = input.source().lines().collect();
-    let lines = numbers
-        .into_iter()
-        .filter_map(|number| Some((number, *source.get(number.checked_sub(1)?)?)));
-    let (numbers, lines): (Vec<usize>, Vec<&str>) = lines.take(MAX_LINES).unzip();
-
-    let search = Search {
-        prober,
-        config,
-        row,
-        asking: Asking::Snippets,
-    };
-    let whole = search.nearest(std::slice::from_ref(input)).remove(0);
-    let mut by_line = search.replacements(&lines, input.lang, operations);
-    let is_fixable = whole
-        .iter()
-        .any(|hint| !matches!(hint, Hint::Targets { .. }));
-    // Only a line of assembly means anything on its own.
-    if !is_fixable && source.len() > 1 && input.lang == Lang::Amdgcn {
-        let alone = numbers.iter().zip(&lines).map(|(number, line)| {
-            Arc::new(Probe::from_text(&number.to_string(), input.lang, *line))
-        });
-        let alone: Vec<_> = alone.collect();
-        // A line that passes alone fails because of its neighbours, wherever it is tried.
-        let found = search.nearest(&alone).into_iter();
-        for (hints, (nearest, passes)) in
-            by_line.iter_mut().zip(found.zip(search.work_here(&alone)))
-        {
-            hints.splice(0..0, nearest.into_iter().filter(|_| !passes));
-        }
-    }
-    let mut all = Vec::from_iter(whole.into_iter().map(|hint| (None, hint)));
-    for (number, hints) in numbers.into_iter().zip(by_line) {
-        all.extend(hints.into_iter().map(|hint| (Some(number), hint)));
-    }
-    all
-}
-
 impl Search<'_> {
     /// For each probe: another flag or a sibling target or, failing that, another tool and other targets.
     pub(super) fn nearest(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
-        let (config, target) = (self.config, self.config.target());
-        let neighbours: Vec<Config> = config.neighbours().collect();
-        let by_flag = self.supporters(probes, &neighbours);
-        let mut hints = Vec::from_iter(by_flag.iter().map(|found| flag_hints(config, found)));
-        let names = |found: &[&Config]| {
-            (!found.is_empty()).then(|| found.iter().map(|other| other.name()).collect())
-        };
-        let targets = self.prober.target_database();
-        let siblings = config.siblings(&targets);
+        let mut hints = self.on_same_chip(probes);
+        let open = hints.iter().zip(probes).filter(|(it, _)| it.is_empty());
+        let open = Vec::from_iter(open.map(|(_, probe)| probe.clone()));
+        let unhinted = hints.iter_mut().filter(|hints| hints.is_empty());
+        (unhinted.zip(self.elsewhere(&open))).for_each(|(hints, found)| *hints = found);
+        hints
+    }
+
+    /// For each probe, the flags and sibling targets with which it works.
+    pub(super) fn on_same_chip(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
+        let mut hints = vec![Vec::new(); probes.len()];
+        let axes = Vec::from_iter(self.config.target().axes.keys());
+        for by_axis in (self.prober.pool()).map(&axes, |axis| self.nearest_values(probes, axis)) {
+            (hints.iter_mut().zip(by_axis)).for_each(|(hints, hint)| hints.extend(hint));
+        }
+        let siblings = self.config.siblings(&self.prober.target_database());
         for (hints, found) in hints.iter_mut().zip(self.supporters(probes, &siblings)) {
             hints.extend(names(&found).map(|configs| Hint::Siblings { configs }));
         }
-        let open: Vec<usize> = (0..probes.len())
-            .filter(|&index| hints[index].is_empty())
-            .collect();
-        let probes: Vec<Arc<Probe>> = open.iter().map(|&index| probes[index].clone()).collect();
+        hints
+    }
+
+    /// For each probe, the nearest value of an axis that works. The far ones are tried only if
+    /// the near ones fail.
+    fn nearest_values(self, probes: &[Arc<Probe>], axis: &str) -> Vec<Option<Hint>> {
+        let declared = match probes {
+            [probe] if syntax_of(probe.lang).version_axis() == Some(axis) => {
+                syntax_of(probe.lang).version_in(probe.source())
+            }
+            _ => None,
+        };
+        let mut others = Vec::from_iter(self.config.neighbours());
+        others.retain(|other| other.flag(axis) != self.config.flag(axis));
+        let (values, own) = (&self.config.target().axes[axis], self.config.chosen(axis));
+        others.sort_by_key(|other| distance(values, own.or(declared), &other.flags()[axis]));
+        let mut hints = vec![None; probes.len()];
+        let (near, far) = others.split_at(others.len().min(NEAR_VALUES));
+        for others in [near, far] {
+            if hints.iter().all(Option::is_some) {
+                break;
+            }
+            for (hint, found) in hints.iter_mut().zip(self.supporters(probes, others)) {
+                let nearest = others.iter().find(|other| found.contains(other));
+                *hint = hint.take().or(nearest.map(|other| Hint::Flag {
+                    axis: axis.into(),
+                    value: other.flags()[axis].clone(),
+                }));
+            }
+        }
+        hints
+    }
+
+    /// For each probe, the nearest other tool and the other targets with which it works.
+    pub(super) fn elsewhere(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
+        let (target, targets) = (self.config.target(), self.prober.target_database());
+        let mut hints = vec![Vec::new(); probes.len()];
         let Some(first) = probes.first() else {
             return hints;
         };
@@ -203,10 +226,10 @@ impl Search<'_> {
             let Some(prober) = &self.with_tool(&tool, first.lang) else {
                 continue;
             };
-            let results = Search { prober, ..self }.work_here(&probes);
-            for (&index, works) in open.iter().zip(results) {
-                if works && hints[index].is_empty() {
-                    hints[index].push(Hint::Toolchain {
+            let results = Search { prober, ..self }.work_here(probes);
+            for (hints, works) in hints.iter_mut().zip(results) {
+                if works && hints.is_empty() {
+                    hints.push(Hint::Toolchain {
                         name: tool.name(),
                         path: tool.path().into(),
                         is_newer,
@@ -219,9 +242,9 @@ impl Search<'_> {
         others.retain(|other| {
             other.target().family == target.family && other.target().name != target.name
         });
-        for (&index, mut found) in open.iter().zip(self.supporters(&probes, &others)) {
+        for (hints, mut found) in hints.iter_mut().zip(self.supporters(probes, &others)) {
             found.dedup_by_key(|other| other.target().name.clone());
-            hints[index].extend(names(&found).map(|configs| Hint::Targets { configs }));
+            hints.extend(names(&found).map(|configs| Hint::Targets { configs }));
         }
         hints
     }
@@ -259,8 +282,18 @@ impl Search<'_> {
             .collect()
     }
 
-    /// For each probe, the configs that support it. Of several toolchains, only the row's counts.
-    fn supporters<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
+    /// Each probe's cell on the config, where there is one.
+    pub(super) fn cells(self, probes: &[Arc<Probe>]) -> Vec<Option<Arc<Cell>>> {
+        let rows = self.rows(probes, std::slice::from_ref(self.config));
+        let cell = |probe: &Arc<Probe>| rows.first()?.results.get(&probe.id).cloned();
+        probes.iter().map(cell).collect()
+    }
+
+    /// Of several toolchains, only the row's counts.
+    pub(super) fn rows(self, probes: &[Arc<Probe>], configs: &[Config]) -> Vec<Row> {
+        if probes.is_empty() || configs.is_empty() {
+            return Vec::new();
+        }
         let matrix = self.asking.matrix(self.prober, probes, configs);
         let mut rows = matrix.unwrap_or_default().configs;
         let work: Vec<&Probe> = probes.iter().map(|probe| &**probe).collect();
@@ -271,6 +304,12 @@ impl Search<'_> {
         if lineups.is_ok_and(|lineups| lineups.len() > 1) {
             rows.retain(|row| row.toolchain == self.row.toolchain);
         }
+        rows
+    }
+
+    /// For each probe, the configs that support it.
+    fn supporters<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
+        let rows = self.rows(probes, configs);
         let supporters = |probe: &Arc<Probe>| {
             // Output that is too new for the confirmer has only escaped its verdict.
             let has_escaped = |row: &Row| {
@@ -315,26 +354,22 @@ impl Search<'_> {
     }
 }
 
-/// For each axis that helps, the working value that is closest to the present one. `default` comes
-/// last, since `ptx=8.1` says more.
-fn flag_hints(config: &Config, working: &[&Config]) -> Vec<Hint> {
-    let axes = config.target().axes.iter().filter_map(|(axis, values)| {
-        let position = |config: &Config| {
-            values
-                .iter()
-                .position(|value| Some(value.as_str()) == config.flag(axis))
-        };
-        let own = position(config)?;
-        let others = working
-            .iter()
-            .filter_map(|other| position(other))
-            .filter(|&other| other != own);
-        let closest =
-            others.min_by_key(|&other| (values[other] == "default", other.abs_diff(own)))?;
-        Some(Hint::Flag {
-            axis: axis.clone(),
-            value: values[closest].clone(),
-        })
-    });
-    axes.collect()
+fn names(configs: &[&Config]) -> Option<Vec<String>> {
+    (!configs.is_empty()).then(|| configs.iter().map(|config| config.name()).collect())
+}
+
+/// How many of an axis's versions lie between two of them. A tool that is left to choose takes its
+/// newest. Values that are no versions keep their order, and `default` comes last, since
+/// `ptx=8.1` says more.
+fn distance(values: &[String], own: Option<&str>, other: &str) -> usize {
+    if other == "default" {
+        return usize::MAX;
+    }
+    let own = own.map_or(vec![u32::MAX], version_numbers);
+    let other = version_numbers(other);
+    let between = (&own).min(&other)..=(&own).max(&other);
+    let versions = values.iter().map(|value| version_numbers(value));
+    versions
+        .filter(|it| *it != own && between.contains(&it))
+        .count()
 }

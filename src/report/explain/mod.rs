@@ -1,14 +1,22 @@
 //! Why a cell is what it is, and where the answer would be yes.
 
+mod advice;
 mod attempt;
+mod causes;
 mod command;
 mod hints;
+mod operations;
 mod replacement;
 mod report;
+mod rewrites;
+mod site;
+mod written;
 
 pub use attempt::Attempt;
+pub use causes::{Cause, Subject, causes};
 pub use command::Invocation;
-pub use hints::{Hint, hints};
+pub use hints::Hint;
+pub use site::Site;
 
 use super::render::layout::Reading;
 use crate::engine::{Prober, Session};
@@ -18,7 +26,6 @@ use crate::matrix::{Cell, Row, RowStatus, Status};
 use crate::probe::{Catalogue, Probe};
 use crate::target::{Config, Lang};
 use hints::{Asking, Search, has_answered};
-use indexmap::IndexSet;
 use serde::Serialize;
 use std::sync::Arc;
 
@@ -120,8 +127,7 @@ pub fn explain(
             }
             if cell.status == Status::Unsupported && !probe.is_operation() {
                 let sources: Vec<&str> = tried().map(|attempt| attempt.source.as_str()).collect();
-                let by_source = search.replacements(&sources, probe.lang, catalogue);
-                hints.extend(IndexSet::<Hint>::from_iter(by_source.concat()));
+                hints.extend(search.instead_of(&probe, &sources, &hints, catalogue));
             }
             explanations.push(Explanation {
                 probe: name.into(),

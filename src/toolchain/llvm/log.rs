@@ -1,6 +1,6 @@
 //! Reads the diagnostics that LLVM prints.
 
-use crate::matrix::Diagnostic;
+use crate::matrix::{Diagnostic, Expansion};
 
 /// Splits `file:line:column: rest`.
 pub(crate) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
@@ -24,7 +24,7 @@ pub(crate) fn place_of(line: &str) -> Option<(Diagnostic, &str)> {
             file,
             line: Some(number),
             column: Some(column),
-            message: String::new(),
+            ..Diagnostic::default()
         },
         rest,
     ))
@@ -37,9 +37,16 @@ pub(super) struct Said {
     pub warnings: Vec<Diagnostic>,
 }
 
-/// A diagnostic inside a macro is placed where the outermost macro was invoked.
+/// A diagnostic inside a macro is placed where the outermost macro was invoked, and keeps the
+/// statement that the macro made.
 pub(super) fn assembler_diagnostics(stderr: &str) -> Said {
+    diagnostics_of(stderr, false)
+}
+
+/// If the input `is_made` by another program, every diagnostic keeps its statement.
+pub(super) fn diagnostics_of(stderr: &str, is_made: bool) -> Said {
     let mut said = Said::default();
+    let mut statement = None;
     let mut in_broken_descriptor = false;
     // Whether the diagnostic that a note would belong to is an error, if it was kept.
     let mut last_is_error = None;
@@ -50,14 +57,26 @@ pub(super) fn assembler_diagnostics(stderr: &str) -> Said {
         };
         // The echo of the source line could itself look like a diagnostic.
         let mut ahead = lines.clone();
-        let echo = ahead.next().unwrap_or_default().trim_start();
-        if place.line.is_some()
-            && ahead
-                .next()
-                .is_some_and(|marks| marks.trim_start_matches([' ', '~']).starts_with('^'))
-        {
+        let indented = ahead.next().unwrap_or_default();
+        let echo = indented.trim_start();
+        let marks = ahead.next().unwrap_or_default();
+        let is_marked =
+            place.line.is_some() && marks.trim_start_matches([' ', '~']).starts_with('^');
+        if is_marked {
             lines = ahead;
         }
+        if !rest.starts_with("note: ") {
+            // The echo has spaces for tabs, so the caret tells the place and the column does not.
+            let caret = marks.find('^').filter(|_| is_marked);
+            statement =
+                caret.map(|caret| (echo, caret.saturating_sub(indented.len() - echo.len())));
+        }
+        let expanded = || {
+            statement.map(|(text, at): (&str, usize)| Expansion {
+                text: text.trim_end().into(),
+                column: at + 1,
+            })
+        };
 
         if let Some(message) = rest
             .strip_prefix("error: ")
@@ -72,6 +91,7 @@ pub(super) fn assembler_diagnostics(stderr: &str) -> Said {
             if !is_fallout {
                 said.errors.push(Diagnostic {
                     message: message.into(),
+                    expanded: is_made.then(expanded).flatten(),
                     ..place
                 });
             }
@@ -90,6 +110,7 @@ pub(super) fn assembler_diagnostics(stderr: &str) -> Said {
             if let Some(last) = last {
                 *last = Diagnostic {
                     message: std::mem::take(&mut last.message),
+                    expanded: expanded(),
                     ..place
                 };
             }
@@ -115,7 +136,7 @@ mod tests {
                 let severity = if is_error { "error" } else { "warning" };
                 stderr += &format!("{file}:{line}:{column}: {severity}: {message}\n{echo}\n  ~^~\n");
                 let file = Some(file).filter(|file| file != "<stdin>");
-                expected.extend(is_error.then_some(Diagnostic { file, line: Some(line), column: Some(column), message }));
+                expected.extend(is_error.then_some(Diagnostic { file, line: Some(line), column: Some(column), message, expanded: None }));
             }
             prop_assert_eq!(assembler_diagnostics(&stderr).errors, expected);
         }

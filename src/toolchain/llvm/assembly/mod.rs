@@ -5,10 +5,10 @@ pub(super) mod includes;
 mod review;
 mod trace;
 
-pub(super) use review::inline_findings;
-pub(crate) use trace::LineMarkers;
+pub(super) use review::{inline_findings, with_inline_statements};
+pub(crate) use trace::{LineMarkers, symbols_at};
 
-use super::log::{Said, assembler_diagnostics};
+use super::log::{Said, diagnostics_of};
 use crate::amdgpu::target;
 use crate::matrix::Diagnostic;
 use crate::sys::Finished;
@@ -103,7 +103,7 @@ pub(super) fn run_edited(
         }
         Ok(output)
     };
-    let run = match verdict(job, &assembled.finished) {
+    let run = match verdict_on(job, &assembled.finished, LineMarkers::are_in(input)) {
         Ok(warnings) => accept(warnings).map_or_else(Run::Failed, Run::Accepted),
         Err(run) => run,
     };
@@ -112,10 +112,18 @@ pub(super) fn run_edited(
 
 /// The warnings of a run that accepted its input, or else what came of it.
 pub(super) fn verdict(job: &Job, finished: &Finished) -> Result<Vec<Diagnostic>, Run> {
+    verdict_on(job, finished, false)
+}
+
+fn verdict_on(
+    job: &Job,
+    finished: &Finished,
+    is_preprocessed: bool,
+) -> Result<Vec<Diagnostic>, Run> {
     if let Some(fault) = llvm::config_fault(job, &finished.stderr) {
         return Err(Run::Config(fault));
     }
-    let Said { errors, warnings } = assembler_diagnostics(&finished.stderr);
+    let Said { errors, warnings } = diagnostics_of(&finished.stderr, is_preprocessed);
     let messages = || errors.iter().map(|error| error.message.as_str());
     if let Some(why) = messages().find_map(unread_input) {
         return Err(Run::Failed(why));

@@ -6,7 +6,8 @@ use crate::amdgpu::{elf, target};
 use crate::matrix::Diagnostic;
 use crate::target::Lang;
 use crate::toolchain::llvm::device_c::listing::inline_assembly;
-use crate::toolchain::{Job, Output, ToolOptions, Want};
+use crate::toolchain::llvm::log::diagnostics_of;
+use crate::toolchain::{Job, Output, Run, ToolOptions, Want};
 use indexmap::IndexSet;
 
 pub(super) fn review(
@@ -45,23 +46,52 @@ pub(in crate::toolchain::llvm) fn inline_findings(
     if !job.reviews || inline.trim().is_empty() {
         return Ok(Vec::new());
     }
-    let options = ToolOptions {
-        args: Vec::new(),
-        ..job.options.clone()
-    };
-    let as_assembly = Job {
-        lang: Lang::Amdgcn,
-        options: &options,
-        probe_args: &[],
-        libraries: &[],
-        ..*job
-    };
-    let found = findings(assembler, &as_assembly, &inline)
+    let found = as_assembly(job, |job| findings(assembler, job, &inline))
         .map_err(|why| format!("while reviewing inline assembly, {why}"))?;
     // Its lines are not those of the source.
     let unplaced =
         |found: Diagnostic| Diagnostic::new(format!("in inline assembly, {}", found.message));
     Ok(found.into_iter().map(unplaced).collect())
+}
+
+/// Gives each of a compiler's errors in inline assembly its statement, with the registers that the
+/// compiler chose. The assembler finds the same errors in the listing, in the same order.
+pub(in crate::toolchain::llvm) fn with_inline_statements(
+    assembler: &dyn Assembler,
+    job: &Job,
+    listing: &str,
+    mut run: Run,
+) -> Run {
+    if let Run::Rejected { errors, .. } = &mut run
+        && job.reviews
+    {
+        // After some errors the parser skips the next line as well.
+        let inline = inline_assembly(listing).replace('\n', "\n\n");
+        let assembled = as_assembly(job, |job| assembler.assemble(job, &inline, false));
+        let again = diagnostics_of(&assembled.finished.stderr, true).errors;
+        let messages = errors.iter().map(|error| &error.diagnostic.message);
+        if messages.eq(again.iter().map(|error| &error.message)) {
+            for (error, again) in errors.iter_mut().zip(again) {
+                error.diagnostic.expanded = again.expanded;
+            }
+        }
+    }
+    run
+}
+
+/// Does some work with a compiler's job turned into one for its assembler.
+fn as_assembly<T>(job: &Job, work: impl FnOnce(&Job) -> T) -> T {
+    let options = ToolOptions {
+        args: Vec::new(),
+        ..job.options.clone()
+    };
+    work(&Job {
+        lang: Lang::Amdgcn,
+        options: &options,
+        probe_args: &[],
+        libraries: &[],
+        ..*job
+    })
 }
 
 /// The numbers that are cut down, and the misleading instructions.

@@ -4,10 +4,12 @@
 //! reports an `.error` with its macros' arguments filled in, and with the line that invoked them.
 
 use super::{Assembled, Assembler, includes};
-use crate::amdgpu::statement::{Statement, without_comments};
-use crate::matrix::Diagnostic;
+use crate::amdgpu::statement::{Statement, without_comments, words};
+use crate::matrix::{Diagnostic, Expansion};
+use crate::target::Lang;
+use crate::text::single_spaced;
 use crate::toolchain::llvm::log::assembler_diagnostics;
-use crate::toolchain::{Edit, Job};
+use crate::toolchain::{Edit, Job, Run};
 use std::collections::{HashMap, HashSet};
 
 const MARK: &str = "asmcaps: ";
@@ -26,6 +28,10 @@ pub(super) fn executed(
             let unspread = |step: Diagnostic| Diagnostic {
                 line: step.line.map(|line| line.div_ceil(2)),
                 column: None,
+                expanded: step.expanded.map(|_| Expansion {
+                    text: step.message.clone(),
+                    column: 1,
+                }),
                 ..step
             };
             let steps = reports(assembler, job, input, &|_, text| Some(announced(text)))?;
@@ -39,6 +45,50 @@ pub(super) fn executed(
         }
     }
     Ok(steps)
+}
+
+/// For each statement of an input, lines that set its symbols as they were when the assembler first
+/// rejected it or, failing that, first met it.
+pub(crate) fn symbols_at(job: &Job, input: &str, statements: &[&str]) -> Vec<String> {
+    let errors_of = |run| match run {
+        Run::Rejected { errors, .. } => Vec::from_iter(errors.into_iter().map(|it| it.diagnostic)),
+        _ => Vec::new(),
+    };
+    let said =
+        errors_of((job.tool.backend).run_edited(job, input, &|_, text| Some(announced(text))));
+    // For each: whether it has been rejected, and the number of the question on each symbol.
+    type Asked<'a> = Option<(bool, Vec<(&'a str, usize)>)>;
+    let mut asked: HashMap<String, Asked> =
+        (statements.iter().map(|text| (single_spaced(text), None))).collect();
+    let (mut calculation, mut assigned, mut step) = (Calculation::default(), HashSet::new(), "");
+    for error in &said {
+        let announcement = error.message.strip_prefix(MARK);
+        step = announcement.unwrap_or(step);
+        if let Some(symbol) = Statement::parse(step).assigned() {
+            assigned.insert(symbol);
+            announcement.inspect(|step| calculation.assign(step));
+        } else if let Some(asked) = asked.get_mut(&single_spaced(step))
+            && (asked.as_ref())
+                .is_none_or(|(is_rejected, _)| !is_rejected && announcement.is_none())
+        {
+            let symbols = words(step).filter(|word| assigned.contains(word));
+            let questions = symbols.map(|symbol| (symbol, calculation.ask(symbol)));
+            *asked = Some((announcement.is_none(), questions.collect()));
+        }
+    }
+    let job = Job {
+        lang: Lang::Amdgcn,
+        ..*job
+    };
+    let replay = |text: &str| Ok(ours(errors_of(job.run(text))));
+    let values = calculation.answers_by(replay).unwrap_or_default();
+    let settings = |text: &&str| {
+        let questions = asked[&single_spaced(text)].iter().flat_map(|(_, it)| it);
+        let set =
+            |(symbol, number): &(_, _)| Some(format!(".set {symbol}, {}\n", values.get(number)?));
+        questions.filter_map(set).collect()
+    };
+    statements.iter().map(settings).collect()
 }
 
 /// The steps of a text in which each line is executed once, or `None` for any other.
@@ -115,6 +165,11 @@ impl<'a> LineMarkers<'a> {
         Self(markers.collect())
     }
 
+    /// Whether a text is the preprocessor's output.
+    pub(super) fn are_in(input: &str) -> bool {
+        input.starts_with("# 1 \"")
+    }
+
     /// The file, unless it is the input, and the line from which a line of the output came.
     pub(crate) fn origin(&self, line: usize) -> Option<(Option<&'a str>, usize)> {
         let (at, number, file) = *self.0[..self.0.partition_point(|(at, ..)| *at < line)].last()?;
@@ -147,6 +202,13 @@ impl Calculation {
         assembler: &dyn Assembler,
         job: &Job,
     ) -> Result<HashMap<usize, i64>, String> {
+        self.answers_by(|text| reports(assembler, job, text, &|_, _| None))
+    }
+
+    fn answers_by(
+        &self,
+        run: impl Fn(&str) -> Result<Vec<Diagnostic>, String>,
+    ) -> Result<HashMap<usize, i64>, String> {
         if self.questions == 0 {
             return Ok(HashMap::new());
         }
@@ -157,7 +219,7 @@ impl Calculation {
             let (number, value) = report.message.split_once(' ')?;
             Some((number.parse().ok()?, value.parse().ok()?))
         };
-        let reports = reports(assembler, job, &(start + &self.text), &|_, _| None)?;
+        let reports = run(&(start + &self.text))?;
         Ok(reports.into_iter().filter_map(answer).collect())
     }
 }
@@ -174,10 +236,14 @@ fn reports(
     if !matches!(ending.code(), Some(0 | 1)) && !ending.is_trap() {
         return Err(format!("while listing what it executes, {ending}"));
     }
-    let ours = |error: Diagnostic| {
+    Ok(ours(assembler_diagnostics(&finished.stderr).errors))
+}
+
+/// The errors that are our own reports, without their mark.
+fn ours(errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let unmarked = |error: Diagnostic| {
         let message = error.message.strip_prefix(MARK)?.trim_end().into();
         Some(Diagnostic { message, ..error })
     };
-    let errors = assembler_diagnostics(&finished.stderr).errors;
-    Ok(errors.into_iter().filter_map(ours).collect())
+    errors.into_iter().filter_map(unmarked).collect()
 }

@@ -7,7 +7,7 @@ use crate::matrix::Diagnostic;
 use crate::sys::Command;
 use crate::target::{Family, Lang};
 use crate::toolchain::llvm::assembly::includes;
-use crate::toolchain::llvm::assembly::inline_findings;
+use crate::toolchain::llvm::assembly::{inline_findings, with_inline_statements};
 use crate::toolchain::llvm::device_c;
 use crate::toolchain::llvm::device_c::{Uncalled, is_batch, listing, prelude};
 use crate::toolchain::llvm::ir::Product;
@@ -311,7 +311,9 @@ impl Unit<'_> {
         let mut more = errors::warnings(job, &attempt.stderr);
         more.retain(|warning| !warnings.contains(warning));
         warnings.extend(more);
-        let object = attempt.result?;
+        let assembler = Driver::new(self.clang, self.major);
+        let object =
+            (attempt.result).map_err(|run| with_inline_statements(&assembler, job, text, run))?;
         inline::ensure_defined(&object, text)?;
         Ok(if job.want == Want::Object {
             object

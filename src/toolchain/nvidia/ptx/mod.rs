@@ -126,6 +126,13 @@ impl Language for Ptx {
         Some("ptx")
     }
 
+    fn version_in<'a>(&self, source: &'a str) -> Option<&'a str> {
+        match scan::shape(source) {
+            Shape::Module { version } => source.get(version),
+            _ => None,
+        }
+    }
+
     fn header(&self, config: &Config, tool: &ToolInfo) -> Option<String> {
         let version = config
             .chosen("ptx")
