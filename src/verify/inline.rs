@@ -80,7 +80,7 @@ pub(crate) struct Template {
     /// For each byte of the text.
     places: Vec<Option<InString>>,
     /// Just before the last quote.
-    pub end: Option<InString>,
+    pub(super) end: Option<InString>,
 }
 
 impl Template {

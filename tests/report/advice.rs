@@ -55,6 +55,7 @@ gfx803  | v_add_nc_u32 v1, v2, v3 | `v_add_u32 v1, vcc, v2, v3` | it overwrites 
 gfx942  | v_add_u32 v1, vcc, v2, v3 | = | `v_add_co_u32 v1, vcc, v2, v3`
 gfx1201 | v_addc_co_u32 v1, vcc, 0, v2, vcc | `v_add_co_ci_u32 v1, vcc_lo, 0, v2, vcc_lo` | wave=64
 gfx1201:wave=64 | v_cmpx_eq_u32 vcc, 1, v2 | `v_cmpx_eq_u32 1, v2` | no longer written
+gfx942  | v_cmpx_eq_u32_e64 1, v2 | `v_cmpx_eq_u32 1, v2` | it overwrites VCC
 gfx942  | v_cndmask_b32 v1, 0, 1 | = | `v_cndmask_b32 v1, 0, 1, vcc`
 gfx942  | v_mul_f16_e64 v1, 0x3dc5, v4 | = | `v_mul_f16 v1, 0x3dc5, v4`
 gfx942  | v_mad_u32_u24 v1, v2, 512, v1 | `v_mov_b32 v255, 512`, then `v_mad_u32_u24 v1, v2, v255, v1`
@@ -130,7 +131,7 @@ fn measured_renames_are_the_assemblers_own_aliases() {
             }
         }
     }
-    let prober = sharing_prober("llvm-mc-22");
+    let prober = sharing_prober("llvm-mc-22").encodings(true);
     let configs = ["gfx1100", "gfx1201"].map(|it| prober.target_database().config(it).unwrap());
     let old = Vec::from_iter(pairs.iter().map(|(_, old)| old.as_str()));
     let matrix = prober

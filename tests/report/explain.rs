@@ -220,7 +220,7 @@ fn a_hint_names_the_toolchain_that_is_needed() {
         .exits(1)
         .says("works with true16=");
     sandbox
-        .run("check -e 'v_add_i16 v0, v1, v2' -t gfx1100 --toolchain clang-22")
+        .run("explain v_add_i16 -t gfx1100 --toolchain clang-22")
         .exits(1)
         .says("needs an older toolchain: works with clang-19");
     // clang 19 takes this too, but the chip lacks it.

@@ -9,6 +9,8 @@ use std::ops::Range;
 
 /// Two screens, less the summary.
 const MAX_LINES: usize = 96;
+/// A longer line is taken to wrap.
+const COLUMNS: usize = 120;
 /// Past this many causes, the rest are only counted.
 const MAX_CAUSES: usize = 200;
 
@@ -31,17 +33,24 @@ pub fn report(input: &str, causes: &[Cause], labels: &[String], color: bool) -> 
     let mut said = HashMap::new();
     let entry = |cause| Entry::new(cause, input, labels, &mut said);
     let entries = Vec::from_iter(causes.iter().take(MAX_CAUSES).map(entry));
-    let framed =
-        |is_full| String::from_iter(entries.iter().map(|it| it.framed(is_full, &renderer)));
-    let mut texts = [true, false].into_iter().map(framed);
-    let text = texts.find(|text| text.lines().count() <= MAX_LINES);
-    let mut text =
-        text.unwrap_or_else(|| String::from_iter(entries.iter().map(Entry::brief)) + "\n");
+    let framed = |is_full, renderer: &Renderer| {
+        String::from_iter(entries.iter().map(|it| it.framed(is_full, renderer)))
+    };
+    let fits = |&is_full: &bool| height(&framed(is_full, &Renderer::plain())) <= MAX_LINES;
+    let mut text = match [true, false].into_iter().find(fits) {
+        Some(is_full) => framed(is_full, &renderer),
+        None => String::from_iter(entries.iter().map(Entry::brief)) + "\n",
+    };
     if causes.len() > entries.len() {
         let more = causes.len() - entries.len();
         text += &format!("and {more} more causes; --format json lists every error\n");
     }
     text
+}
+
+fn height(text: &str) -> usize {
+    let rows = |line: &str| line.chars().count().div_ceil(COLUMNS).max(1);
+    text.lines().map(rows).sum()
 }
 
 impl<'a> Entry<'a> {
