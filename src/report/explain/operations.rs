@@ -291,7 +291,8 @@ impl Search<'_> {
         lang: Lang,
         catalogue: &Catalogue,
     ) -> Vec<Hint> {
-        let Some(written) = Written::parse(line.trim().trim_end_matches(';')) else {
+        let written = Written::parse(line.trim().trim_end_matches(';'));
+        let Some(written) = written.filter(|it| it.name.starts_with(char::is_alphabetic)) else {
             return Vec::new();
         };
         let mut patterns = Patterns::new(catalogue, self.config, lang);

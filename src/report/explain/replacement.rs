@@ -5,10 +5,11 @@ use super::hints::{Asking, Hint, Search};
 use super::operations::{Patterns, Use};
 use super::rewrites::{self, Context};
 use super::written::Written;
-use crate::amdgpu::statement::{Statement, without_comments};
+use crate::amdgpu::statement::Statement;
 use crate::matrix::{Cell, Status};
 use crate::probe::{Catalogue, Probe};
 use crate::target::Lang;
+use crate::toolchain::language::syntax_of;
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
 
@@ -194,11 +195,9 @@ impl Search<'_> {
         let sources = example
             .as_deref()
             .map_or(sources.to_vec(), |text| vec![text]);
-        let codes = Vec::from_iter(sources.iter().map(|source| without_comments(source)));
-        let texts = codes
+        let texts = sources
             .iter()
-            .map(|code| code.trim())
-            .filter(|it| !it.contains('\n'));
+            .filter_map(|source| only_instruction(source, probe.lang));
         let search = Self {
             asking: Asking::Snippets,
             ..self
@@ -231,4 +230,12 @@ impl Search<'_> {
         let rows = Search { prober, ..self }.rows(std::slice::from_ref(probe), &[config]);
         rows.first()?.results.get(&probe.id)?.text.clone()
     }
+}
+
+/// The one line of a source that is no comment or declaration, if there is just one.
+fn only_instruction(source: &str, lang: Lang) -> Option<&str> {
+    let comment = syntax_of(lang).comment();
+    let lines = source.lines().filter_map(|line| line.split(comment).next());
+    let mut lines = (lines.map(str::trim)).filter(|line| line.starts_with(char::is_alphabetic));
+    lines.next().filter(|_| lines.next().is_none())
 }

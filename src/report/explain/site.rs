@@ -99,8 +99,9 @@ impl<'a> Sources<'a> {
             None => line.end - source[line.clone()].trim_start().len()..line.end,
         };
         if let Some(faulty) = &mut faulty {
-            let written = source[line.clone()].find(&faulty.text);
-            if let Some(start) = written.filter(|_| is_assembly).map(|at| line.start + at) {
+            let code = without_comments(&source[line.clone()]);
+            if is_assembly && Statement::parse(&code).text == faulty.text {
+                let start = line.start + code.trim_end().len() - faulty.text.len();
                 span = start + faulty.span().start..start + faulty.span().end;
                 site.expanded = None;
             } else if !is_assembly && let Some(offset) = offset {
