@@ -40,7 +40,7 @@ fn unconfirmed_ptx_gets_a_note_unless_it_has_inline_assembly() {
 const OLD_KERNEL: &str = r#"
 acc = 8
 .macro product sum, a, b
-  v_mac_f32 v[\sum], v[\a], s[\b] ; one term
+  v_mac_f32 v[\sum], v[\a], s[\b] ; a × b
 .endm
 .macro pair first
   ds_write_b64 v1, v[\first:\first+1]

@@ -244,6 +244,9 @@ fn a_hint_names_the_ptx_version_that_is_needed() {
         ))
         .exits(1)
         .says("works with ptx=8.1");
+    let sum = "-e '.reg .b32 r;' -e 'redux.sync.add.s32 r, r, 0xffffffff;'";
+    let check = format!("check {sum} -t sm_75 --toolchain '{}'", cuda13());
+    (Sandbox::sharing().run(&check).exits(1)).says("can be replaced by the operation `");
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl<'a> Sources<'a> {
             Some(expanded) => (expanded.text.as_str(), expanded.column),
             None if is_assembly => {
                 let (source, line) = self.line(error)?;
-                (&source[line], error.column.unwrap_or(1))
+                (&source[line], error.column.unwrap_or(usize::MAX))
             }
             None => return None,
         };

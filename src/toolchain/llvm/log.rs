@@ -67,7 +67,9 @@ pub(super) fn diagnostics_of(stderr: &str, is_made: bool) -> Said {
         }
         if !rest.starts_with("note: ") {
             // The echo has spaces for tabs, so the caret tells the place and the column does not.
+            // Under a line that is not ASCII there is no caret.
             let caret = marks.find('^').filter(|_| is_marked);
+            let caret = caret.or((!echo.is_ascii()).then_some(0));
             statement =
                 caret.map(|caret| (echo, caret.saturating_sub(indented.len() - echo.len())));
         }
