@@ -264,7 +264,9 @@ impl<'a> Program<'a> {
             let marks = Marks::default();
             let map = match self.run(Some(&marks), want)? {
                 Run::Accepted(marked) => marks.map(&marked.object, &marked.text, &self.object()?),
-                _ => None,
+                // A source need not assemble with marks in it.
+                Run::Rejected { .. } => None,
+                failure => return self.accepted(failure).map(|_| None),
             };
             self.map.get_or_init(|| map);
         }
