@@ -89,3 +89,9 @@ pub(crate) struct Rule {
     pub name: &'static str,
     pub summary: &'static str,
 }
+
+impl Rule {
+    pub(crate) const fn new(name: &'static str, summary: &'static str) -> Self {
+        Self { name, summary }
+    }
+}

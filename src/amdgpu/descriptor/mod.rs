@@ -15,48 +15,44 @@ use super::object::{Descriptor, Kernel, Object, Trait, Traits};
 use std::collections::HashMap;
 use usage::Usage;
 
-const fn rule(name: &'static str, summary: &'static str) -> Rule {
-    Rule { name, summary }
-}
-
-const VGPR_COUNT: Rule = rule(
+const VGPR_COUNT: Rule = Rule::new(
     "vgpr-count",
     "A VGPR or AGPR lies past those that the descriptor asks for",
 );
-const SGPR_COUNT: Rule = rule(
+const SGPR_COUNT: Rule = Rule::new(
     "sgpr-count",
     "An SGPR lies past those that the descriptor asks for, or under VCC",
 );
-const ACCUM_OFFSET: Rule = rule("accum-offset", "A VGPR lies where the AGPRs start");
-const LAST_VGPR_SHIFT: Rule = rule(
+const ACCUM_OFFSET: Rule = Rule::new("accum-offset", "A VGPR lies where the AGPRs start");
+const LAST_VGPR_SHIFT: Rule = Rule::new(
     "last-vgpr-shift",
     "A 64-bit shift takes its amount from the last VGPR, which gfx90a misreads",
 );
-const LDS_SIZE: Rule = rule(
+const LDS_SIZE: Rule = Rule::new(
     "lds-size",
     "The code uses LDS that the descriptor does not ask for",
 );
-const SCRATCH_SIZE: Rule = rule(
+const SCRATCH_SIZE: Rule = Rule::new(
     "scratch-size",
     "The code uses scratch that the descriptor does not ask for",
 );
-const UNSET_INPUT: Rule = rule(
+const UNSET_INPUT: Rule = Rule::new(
     "unset-input",
     "The code reads an id or a pointer that the descriptor does not put there",
 );
-const WAVE_SIZE: Rule = rule(
+const WAVE_SIZE: Rule = Rule::new(
     "wave-size",
     "The descriptor's wave size is not that of the code or the target",
 );
-const CHIP_LIMIT: Rule = rule(
+const CHIP_LIMIT: Rule = Rule::new(
     "chip-limit",
     "The descriptor asks for more than the chip has",
 );
-const ALIGNMENT: Rule = rule(
+const ALIGNMENT: Rule = Rule::new(
     "alignment",
     "A kernel or its descriptor is not aligned as the chip needs",
 );
-const METADATA: Rule = rule(
+const METADATA: Rule = Rule::new(
     "metadata",
     "The metadata contradicts the descriptor or the code",
 );

@@ -16,55 +16,51 @@ use outstanding::{Outstanding, Pending, Work};
 use queue::Queue;
 use std::collections::{BTreeMap, BTreeSet};
 
-const fn rule(name: &'static str, summary: &'static str) -> Rule {
-    Rule { name, summary }
-}
-
-const LOAD: Rule = rule(
+const LOAD: Rule = Rule::new(
     "load-wait",
     "A register is read before its load has finished",
 );
-const OVERWRITE: Rule = rule(
+const OVERWRITE: Rule = Rule::new(
     "overwrite-wait",
     "A register is written while a load may still write it",
 );
-const LDS_ORDER: Rule = rule(
+const LDS_ORDER: Rule = Rule::new(
     "lds-overwrite",
     "An LDS load writes a register that an unfinished LDS load writes too",
 );
-const SOURCE: Rule = rule(
+const SOURCE: Rule = Rule::new(
     "source-wait",
     "A register is written while a memory access may still read it",
 );
-const TO_LDS: Rule = rule(
+const TO_LDS: Rule = Rule::new(
     "lds-load-wait",
     "LDS is read before a load to it has finished",
 );
-const BARRIER: Rule = rule(
+const BARRIER: Rule = Rule::new(
     "barrier-wait",
     "A barrier is passed before a write to LDS has finished",
 );
-const IDLE: Rule = rule(
+const IDLE: Rule = Rule::new(
     "barrier-idle",
     "An access is unfinished at a barrier, which this chip cannot leave to handle a fault",
 );
-const INVALIDATE: Rule = rule(
+const INVALIDATE: Rule = Rule::new(
     "invalidate-wait",
     "A cache is invalidated before a load has finished",
 );
-const RETURN: Rule = rule(
+const RETURN: Rule = Rule::new(
     "return-wait",
     "A function returns before its loads have finished",
 );
 
 /// A compiler knows how far its arrays reach, so this is set aside for its code.
-pub(crate) const INDEXED: Rule = rule(
+pub(crate) const INDEXED: Rule = Rule::new(
     "indexed-wait",
     "A register is chosen at run time while a load may still write one that it could be",
 );
 
 /// Only for [`EntryKind::Operation`], and so not among [`RULES`].
-pub(crate) const UNFINISHED: Rule = rule("unfinished", "An access outlasts its operation");
+pub(crate) const UNFINISHED: Rule = Rule::new("unfinished", "An access outlasts its operation");
 
 /// Of several at one line, the first names the fault.
 pub(super) const RULES: [Rule; 10] = [
