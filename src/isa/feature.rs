@@ -50,7 +50,7 @@ fn every_probe_of_a_feature_is_in_its_familys_assembly_and_no_name_is_taken() {
         let has_it = |it: &crate::target::Target| {
             it.facts.contains_key(name) || it.axes.contains_key(name.as_str())
         };
-        assert!(!targets.iter().any(|target| has_it(target)), "{name}");
+        assert!(!targets.iter().any(has_it), "{name}");
         for (family, ids) in probes {
             for id in ids {
                 assert_eq!(catalogue.get(id).unwrap().lang, family.main_lang());
