@@ -27,25 +27,22 @@ pub(crate) type Survey<'a> = dyn Fn(&mut Session) -> Result<Findings> + Sync + '
 
 impl Prober {
     /// The matrix of `probes`, with the cells that `survey` finds in `langs` for each row whose
-    /// tool works and knows the target.
+    /// tool works and knows the target. Each language comes with a snippet that does nothing.
     pub(crate) fn survey(
         &self,
         probes: &[Arc<Probe>],
         configs: &[Config],
-        langs: &[Lang],
+        langs: &[(Lang, &str)],
         survey: &Survey,
     ) -> Result<Matrix> {
         // Rows are planned by the languages of their probes, so an empty one stands for the survey.
-        let empty = |&lang: &Lang| match lang {
-            Lang::Hip | Lang::Cuda => Probe::plain("", lang, "__global__ void probe() {}"),
-            _ => Probe::plain("", lang, ""),
-        };
+        let empty = |&(lang, source): &(Lang, &str)| Probe::plain("", lang, source);
         let probes = [
             probes,
             &Vec::from_iter(langs.iter().map(empty).map(Arc::new)),
         ]
         .concat();
-        let in_lang = |session: &mut Session| match langs.contains(&session.lang) {
+        let in_lang = |session: &mut Session| match langs.iter().any(|it| it.0 == session.lang) {
             true => survey(session),
             false => Ok(Findings::default()),
         };

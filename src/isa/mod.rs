@@ -82,7 +82,7 @@ impl Prober {
         let taken = Mutex::new(HashMap::new());
         let mut first = Matrix::default();
         if sweeps {
-            first = self.survey(&[], &amd, &[Lang::Amdgcn], &|session| {
+            first = self.survey(&[], &amd, &[(Lang::Amdgcn, "")], &|session| {
                 let mut findings = census::take(session)?;
                 findings.cells.retain(|name, _| is_selected(name));
                 let mut taken = taken.lock().unwrap();
@@ -237,6 +237,10 @@ impl<'a> Asked<'a> {
     ) -> Result<Matrix> {
         let all = Catalogue::from_iter(self.probes.iter().chain(probes).cloned()).probes();
         let langs = BTreeSet::from_iter(langs.iter().chain(self.by_lang.keys()).copied());
+        let langs = langs.into_iter().map(|lang| match lang {
+            Lang::Hip | Lang::Cuda => (lang, "__global__ void probe() {}"),
+            _ => (lang, ""),
+        });
         let mut matrix = prober.survey(&all, configs, &Vec::from_iter(langs), &|session| {
             let names = self.by_lang.get(&session.lang).into_iter().flatten();
             let names = Vec::from_iter(names.copied());
