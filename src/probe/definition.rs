@@ -59,6 +59,8 @@ pub(crate) struct Definition {
     pub fits: Declarations,
     #[serde(default, skip_serializing)]
     pub gives: Vec<Implicit>,
+    #[serde(default, skip_serializing)]
+    pub needs_all_lanes: bool,
     #[serde(skip_serializing_if = "unset")]
     pub harness: Option<String>,
     #[serde(default, skip_serializing_if = "unset")]
