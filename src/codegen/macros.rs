@@ -1,29 +1,27 @@
 //! An include file with an assembler macro for each AMD operation.
 
-use super::operands::{Checks, RESOLVER};
-use super::padding::{Padding, Waits};
+mod body;
+
+use super::operands::RESOLVER;
 use super::{inert, operation};
 use crate::error::{Error, Result};
 use crate::matrix::{Row, Status};
 use crate::probe::Probe;
-use crate::probe::definition::Variant;
 use crate::probe::jinja::Variables;
 use crate::query::Oracle;
 use crate::target::{Config, Lang};
 use crate::text::{is_name_char, version_numbers};
+use body::{Case, SEPARATOR, bodies, error_line};
+use indexmap::IndexSet;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
-
-/// Ends an argument's name where text follows it directly.
-const SEPARATOR: &str = "\\()";
 
 struct Macro<'a> {
     name: String,
     probe: &'a Probe,
     /// `None` if the macro only raises an error.
-    variant: Option<&'a Variant>,
-    padding: Padding,
+    best: Option<Case<'a>>,
     definition: String,
     /// The same without the lines that check operands, so that it can share a run with others.
     unchecked: String,
@@ -103,7 +101,7 @@ impl Oracle {
         for (name, made) in macros {
             let direct = row.answer(&format!("direct {name}"))?;
             let invoked = row.answer(&format!("invoked {name}"))?;
-            if (invoked.status == Status::Supported) != made.variant.is_some()
+            if (invoked.status == Status::Supported) != made.best.is_some()
                 || invoked.encoding != direct.encoding
             {
                 let why = invoked
@@ -149,80 +147,52 @@ impl<'a> Macro<'a> {
         let chosen = match row.results.get(&probe.id) {
             None => Err(format!("`{}` has no answer on {config}", probe.id)),
             Some(_) => operation::candidates(probe, row.answer(probe.id())?, None, config)
-                .and_then(|candidates| {
-                    let (best, named) = (candidates[0], &Variables::new());
-                    Ok((best, Padding::of(probe, best, config, named, Waits::Left)?))
-                })
+                .and_then(|candidates| Case::all(probe, &candidates, config))
                 .map_err(|error| error.to_string()),
         };
-        let variant = chosen.as_ref().ok().map(|(variant, _)| *variant);
+        let cases = chosen.as_deref().unwrap_or_default();
 
         let names = probe.definition.parameters();
-        let is_needed = |name: &String, variant: &Variant| {
-            let mut operands = probe.definition.all_operands().chain(&variant.scratch);
-            operands.any(|(known, _)| known == name)
-        };
         let parameter = |&name: &&String| match probe.definition.optional.get(name) {
             Some(default) if !default.to_string().is_empty() => {
                 format!(" {name}={}", argument(default))
             }
-            None if variant.is_some_and(|variant| is_needed(name, variant)) => {
+            None if !cases.is_empty() && cases.iter().all(|case| case.needs(probe, name)) => {
                 format!(" {name}:req")
             }
             _ => format!(" {name}"),
         };
         let parameters = Vec::from_iter(names.iter().map(parameter)).join(",");
         let mut head = format!(".macro {name}{parameters}\n");
-        let indented = |code: &str| -> String {
-            let code = without_needless_separators(code);
-            code.lines()
-                .map(|line| format!("  {}\n", line.trim()))
-                .collect()
+        let variants = || cases.iter().map(|case| case.variant);
+        let clobbers =
+            IndexSet::<&str>::from_iter(variants().flat_map(|it| &it.clobbers).map(|it| &**it));
+        if !clobbers.is_empty() {
+            let _ = writeln!(
+                head,
+                "  ; clobbers {}",
+                inert(&Vec::from_iter(clobbers).join(", "))
+            );
+        }
+        for declarations in variants().filter_map(|it| it.declarations.as_ref()) {
+            head = format!("{}\n{head}", declarations.trim());
+        }
+        let bodies = match &chosen {
+            Err(why) => Ok([error_line(why), error_line(why)]),
+            Ok(cases) => bodies(probe, cases, config),
         };
-        let (body, unchecked) = match &chosen {
-            Err(why) => {
-                let body = format!("  .error \"{}\"\n", inert(why));
-                (body.clone(), body)
-            }
-            Ok((variant, padding)) => {
-                let fault = |why| probe.fault(format!("it cannot be a macro: {why}"));
-                let arguments: Variables = names
-                    .iter()
-                    .map(|&name| (name.clone(), format!("\\{name}{SEPARATOR}").into()))
-                    .collect();
-                let mut operands = arguments.clone();
-                let checks = Checks::of_use(probe, probe.lang, &mut operands)
-                    .and_then(|checks| {
-                        checks.with_variant(probe, variant, config, probe.lang, &operands)
-                    })
-                    .map_err(fault)?;
-                let emit = |operands: Variables| {
-                    let (code, _) = probe
-                        .emit(variant, config, operands.clone())
-                        .map_err(fault)?;
-                    Ok::<_, Error>(padding.around(&code, &operands))
-                };
-                let (code, unchecked) = (emit(operands)?, emit(arguments)?);
-                if !variant.clobbers.is_empty() {
-                    let _ = writeln!(head, "  ; clobbers {}", inert(&variant.clobbers.join(", ")));
-                }
-                if let Some(declarations) = &variant.declarations {
-                    head = format!("{}\n{head}", declarations.trim());
-                }
-                let lines = checks.lines.iter().map(|line| &line.text).chain([&code]);
-                (
-                    lines.map(|text| indented(text)).collect(),
-                    indented(&unchecked),
-                )
-            }
-        };
+        let bodies = bodies.map_err(|why| probe.fault(format!("it cannot be a macro: {why}")))?;
+        let [definition, unchecked] = bodies.map(|body| {
+            let body = without_needless_separators(&body);
+            let lines = body.lines().map(|line| format!("  {}\n", line.trim()));
+            format!("{head}{}.endm\n", String::from_iter(lines))
+        });
         Ok(Self {
             name,
             probe,
-            variant,
-            padding: chosen.map(|(_, padding)| padding).unwrap_or_default(),
-            definition: format!("{head}{body}.endm\n"),
-            unchecked: format!("{head}{unchecked}.endm\n"),
+            best: chosen.into_iter().flatten().next(),
+            definition,
+            unchecked,
         })
     }
 
@@ -238,14 +208,17 @@ impl<'a> Macro<'a> {
     fn checked_example(&self) -> Option<String> {
         let is_wanted =
             self.definition != self.unchecked && self.probe.definition.harness.is_none();
-        let variant = self.variant.filter(|_| is_wanted)?;
+        let variant = self.best.as_ref().filter(|_| is_wanted)?.variant;
         let examples = self.probe.examples(variant).ok()?;
         Some(self.invocation(&examples) + "\n")
     }
 
     /// The probe's own text, and the same with the macro invoked in the variant's place.
     fn texts_to_compare(&self, config: &Config) -> Result<(String, String), String> {
-        let Some(variant) = self.variant else {
+        let Some(Case {
+            variant, padding, ..
+        }) = &self.best
+        else {
             return Ok((String::new(), format!("{}{}", self.unchecked, self.name)));
         };
         let examples = self.probe.examples(variant)?;
@@ -255,7 +228,7 @@ impl<'a> Macro<'a> {
             self.probe
                 .in_harness(config, examples.clone(), code, declarations)
         };
-        let direct = complete(self.padding.around(&code, &examples), declarations)?;
+        let direct = complete(padding.around(&code, &examples), declarations)?;
         let invoked = complete(invocation, String::new())?;
         Ok((direct, self.unchecked.clone() + &invoked))
     }

@@ -204,7 +204,7 @@ fn unread(operand: &Given, choices: &Choices, checks: &mut Checks) -> Result<Spa
 
 /// For a float operand an integer is a bit pattern. One that would be a denormal or a NaN, such as
 /// 2 or -1, was meant as a number.
-fn takes_integer(choices: &Choices, number: &Number) -> Condition {
+pub(in crate::codegen) fn takes_integer(choices: &Choices, number: &Number) -> Condition {
     let pattern = |min, max| number.equals(0) | number.within(min, max);
     Condition::any(choices.constants.iter().map(|constant| match *constant {
         // It may be a label's address, which `.if` cannot see. The assembler checks this range.

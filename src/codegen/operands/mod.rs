@@ -4,6 +4,7 @@ mod amdgcn;
 mod dpp;
 mod ptx;
 
+pub(super) use amdgcn::takes_integer;
 pub(super) use ptx::without_shadows;
 
 use super::inert;

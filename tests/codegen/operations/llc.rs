@@ -2,6 +2,7 @@
 //! case.j2 explains their form.
 
 use super::listing::{Instruction, Listing, assemble, texts};
+use super::wave::Wave;
 use super::{CHIPS, Chip, output, quoted};
 use crate::common::Sandbox;
 use regex::Regex;
@@ -190,7 +191,7 @@ fn agrees(fixture: &str, least: usize) {
 #[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn arithmetic_is_what_llc_selects() {
-    agrees("arithmetic", 569);
+    agrees("arithmetic", 1145);
 }
 
 #[test]
@@ -208,11 +209,32 @@ fn matrix_instructions_and_their_padding_are_what_llc_selects() {
 #[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn wait_states_are_what_llc_inserts() {
-    agrees("hazards", 415);
+    agrees("hazards", 529);
 }
 
 #[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn waits_are_what_llc_inserts() {
     agrees("waits", 170);
+}
+
+/// llc folds a descriptor of constants into four moves. The last word's flags are an input to it.
+#[test]
+#[ignore = "needs llc-22 and llvm-mc-22"]
+fn a_buffer_descriptor_has_the_words_that_llc_gives() {
+    let sandbox = Sandbox::sharing();
+    let template = quoted("tests/fixtures/operations/descriptor.s.j2");
+    for name in [
+        "gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1201", "gfx1250",
+    ] {
+        let chip = Chip::each(&[name])[0];
+        let command = format!("gen {template} --toolchain rustc {}", chip.options());
+        let source = sandbox.run(&command).exits(0).stdout;
+        let [ours, theirs] = [assemble(chip, &source), compile(chip, &source)].map(|listing| {
+            let mut wave = Wave::new(1);
+            wave.run(&listing["same_descriptor"]);
+            ["s0", "s1", "s2", "s3"].map(|word| wave.get(word))
+        });
+        assert_eq!(ours, theirs, "{name}");
+    }
 }

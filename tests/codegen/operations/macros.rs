@@ -15,7 +15,7 @@ const GENERIC: [&str; 6] = [
 
 /// The same call in a template and as a macro. Each takes a path that the examples in the probe
 /// files do not.
-const CALLS: [(&str, &str); 8] = [
+const CALLS: [(&str, &str); 13] = [
     (
         r#"op.add_u32("v0", "v1", "v2", dpp="row_shr:1 bound_ctrl:1")"#,
         r#"op_add_u32 v0, v1, v2, "row_shr:1 bound_ctrl:1""#,
@@ -30,6 +30,23 @@ const CALLS: [(&str, &str); 8] = [
     (
         r#"op.mac_f16("v4", "v5", "v6", tmp="v7")"#,
         "op_mac_f16 v4, v5, v6, tmp=v7",
+    ),
+    (r#"op.lane_xor("v4", "v4", 13)"#, "op_lane_xor v4, v4, 6+7"),
+    (
+        r#"op.max_f32("v0", "-v1", "v2", dpp="row_mirror")"#,
+        "op_max_f32 v0, -v1, v2, row_mirror",
+    ),
+    (
+        r#"op.pack_bf16x2("v4", "v5", "v4", tmp="v7", tmp2="v8")"#,
+        "op_pack_bf16x2 v4, v5, v4, tmp=v7, tmp2=v8",
+    ),
+    (
+        r#"op.s_mad_u64_u32(4, "s8", 1000, 4, stmp="s9", stmp2="s10", tmp="v7")"#,
+        "op_s_mad_u64_u32 4, s8, 1000, 4, stmp=s9, stmp2=s10, tmp=v7",
+    ),
+    (
+        r#"op.buffer_descriptor(8, 2, 4096)"#,
+        "op_buffer_descriptor 8, 2, 4096",
     ),
     (r#"op.cmpx("ge_i32", "v4", "v5")"#, "op_cmpx ge_i32, v4, v5"),
     (
@@ -142,6 +159,9 @@ fn spellings_that_change_meaning_are_no_fallback() {
         ("gfx1201", "op.wait_scalar", "lgkmcnt"),
         ("gfx1201", "op.lane_gather", "lgkmcnt"),
         ("gfx1201", "op.lane_xor_16", "swizzle"),
+        ("gfx1201", "op.lane_xor", "swizzle"),
+        ("gfx1201", "op.max_f32", "plain"),
+        ("gfx1030", "op.pack_f16x2", "sdwa"),
         ("gfx1030", "op.wait_store", "vmcnt"),
         ("gfx1201", "op.global_atomic_add_f32", "plain"),
         ("gfx1030", "op.global_load_b32_coherent", "glc"),

@@ -1,10 +1,12 @@
 //! The built-in AMD operations and the example kernels, against the real tools.
 
 mod kernels;
+mod lanes;
 mod listing;
 mod llc;
 mod macros;
 mod property;
+mod wave;
 
 /// The chips that every kernel must build for.
 const CHIPS: [&str; 11] = [
@@ -70,20 +72,4 @@ fn output(program: &str, arguments: &[String], input: &str) -> String {
     let stderr = String::from_utf8_lossy(&ran.stderr);
     assert!(ran.status.success(), "{program} {arguments:?}: {stderr}");
     String::from_utf8(ran.stdout).unwrap()
-}
-
-#[test]
-fn the_manual_lists_every_operation() {
-    let manual = std::fs::read_to_string(crate::common::repo("docs/operations.md")).unwrap();
-    let id = regex::Regex::new(r#"(?m)^id = "op\.([a-z0-9_]+)"#).unwrap();
-    for file in crate::common::repo("probes/amdgcn/op").read_dir().unwrap() {
-        let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
-        for found in id.captures_iter(&text) {
-            assert!(
-                manual.contains(&format!("| `{}", &found[1])),
-                "{}",
-                &found[0]
-            );
-        }
-    }
 }

@@ -39,6 +39,20 @@ fn spelled(file: char, first: i64, count: i64) -> String {
     }
 }
 
+/// The file and the width of an operand that is given by the number of its first register.
+fn tuple_by_number(id: &str, name: &str) -> Option<(char, i64)> {
+    match (id.strip_prefix("op.")?, name) {
+        (id, _) if id.starts_with("mma_") => Some(('v', 8)),
+        ("mov_b64" | "fmac_pk_f32" | "add_u64", _) => Some(('v', 2)),
+        ("s_add_u64", _)
+        | ("s_add_u64_u32", "dst" | "a")
+        | ("s_mad_u64_u32", "dst" | "c")
+        | ("buffer_descriptor", "base") => Some(('s', 2)),
+        ("buffer_descriptor", "dst") => Some(('s', 4)),
+        _ => None,
+    }
+}
+
 /// Plain operands for an operation, none of which could be taken for another or for a variant's own.
 pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
     let sized = |bits: &str| id.split('_').any(|part| part == bits);
@@ -53,10 +67,9 @@ pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
         .iter()
         .find(|(bits, _)| sized(bits))
         .map_or(1, |found| found.1);
-    let by_number = ["op.mma_", "op.mov_b64", "op.fmac_pk_f32"]
-        .iter()
-        .any(|start| id.starts_with(start));
     let operand = |(index, name): (usize, &String)| {
+        let tuple = tuple_by_number(id, name);
+        let by_number = tuple.is_some();
         let registers = |file, count| {
             Meaning::Registers(
                 file,
@@ -67,16 +80,17 @@ pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
         };
         let meaning = match name.as_str() {
             "imm" => Meaning::Integer(720),
-            "count" => Meaning::Integer(5),
+            "count" | "distance" => Meaning::Integer(5),
             "chain" => Meaning::Flag(false),
             "dpp" if id == "op.mov_dpp" => Meaning::Dpp("row_mirror row_mask:0xf bank_mask:0xf"),
             "dpp" => Meaning::Dpp(""),
             "test" => Meaning::Text("lt_u32"),
-            _ if by_number => registers('v', if id.starts_with("op.mma_") { 8 } else { 2 }),
+            _ if by_number => tuple.map(|(file, count)| registers(file, count)).unwrap(),
+            "dst" | "c" if id == "op.mad_u64_u32" => registers('v', 2),
             "dst" if id.starts_with("op.s_load") => Meaning::Registers('s', 64, width, ["", ""]),
             "base" => registers('s', 2),
             "resource" => registers('s', 4),
-            "soffset" | "lds" | "lane" | "stmp" | "stmp2" => registers('s', 1),
+            "soffset" | "bytes" | "lds" | "lane" | "stmp" | "stmp2" => registers('s', 1),
             "dst" if id == "op.read_lane" => registers('s', 1),
             "dst" if id == "op.agpr_write" => registers('a', 1),
             "src" if id == "op.agpr_read" => registers('a', 1),

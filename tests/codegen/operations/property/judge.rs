@@ -33,6 +33,7 @@ fn float_type(id: &str, operands: &[Operand], name: &str) -> Option<&'static str
     let is_float_test = operands.iter().any(|operand| operand.text == "eq_f32");
     match () {
         _ if name == "c" && id.contains("dot2") || is_float_test => Some("f32"),
+        _ if ["op.cvt_f16_f32", "op.pack_f16x2"].contains(&id) => Some("f32"),
         _ if id.contains("dot2")
             || id.contains("bf16")
             || id.contains("pk_")

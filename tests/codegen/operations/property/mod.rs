@@ -5,6 +5,7 @@
 mod draw;
 mod judge;
 mod ptx;
+mod variants;
 
 use super::output;
 use crate::common::{Sandbox, sharing_prober};
@@ -105,6 +106,9 @@ impl Use {
                 Meaning::Flag(true) => operand.text = "1".into(),
                 Meaning::Dpp(fields) if !fields.is_empty() => operand.text = "row_mirror".into(),
                 Meaning::Text(test) if operand.name == "test" => operand.text = test.into(),
+                Meaning::Integer(distance) if operand.name == "distance" => {
+                    operand.text = distance.to_string();
+                }
                 _ => {}
             }
         }
