@@ -50,9 +50,12 @@ pub(crate) enum Class {
     PtxFloat,
     /// PTX registers of any 32-bit type.
     PtxBits,
+    /// PTX registers that a 64-bit integer instruction takes.
+    PtxWide,
+    PtxPredicate,
 }
 
-const CLASSES: [(&str, Class, &str); 7] = [
+const CLASSES: [(&str, Class, &str); 9] = [
     ("v", Class::Vector, "VGPR"),
     ("a", Class::Accumulator, "AGPR"),
     ("s", Class::Scalar, "scalar register"),
@@ -60,6 +63,8 @@ const CLASSES: [(&str, Class, &str); 7] = [
     (".s32", Class::PtxInteger, ".b32, .s32 or .u32 register"),
     (".f32", Class::PtxFloat, ".b32 or .f32 register"),
     (".b32", Class::PtxBits, "32-bit register"),
+    (".u64", Class::PtxWide, ".b64, .s64 or .u64 register"),
+    (".pred", Class::PtxPredicate, "predicate"),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -104,7 +109,7 @@ impl FromStr for Kind {
         for word in text.split_whitespace() {
             choices.add(word).ok_or_else(|| {
                 let known =
-                    "v a s sgpr .s32 .f32 .b32 i32 f16 f32 f64 halves first modifiers exact apart";
+                    "v a s sgpr .s32 .f32 .b32 .u64 .pred i32 f16 f32 f64 halves first modifiers exact apart";
                 Error::unknown("word in a declaration", word, known.split(' ')).to_string()
             })?;
         }

@@ -81,7 +81,7 @@ fn files(class: Class) -> &'static [File] {
         Class::Accumulator => &[File::Accumulator],
         Class::Scalar => &[File::Scalar, File::Trap, File::Named],
         Class::Sgpr => &[File::Scalar, File::Trap],
-        Class::PtxInteger | Class::PtxFloat | Class::PtxBits => &[],
+        _ => &[],
     }
 }
 

@@ -92,6 +92,9 @@ impl Checks {
         };
         let given = given(probe, &probe.definition.takes, operands, Variables::new)?;
         checks.check(&given, lang)?;
+        if lang == Lang::Ptx {
+            ptx::spell_floats(&given, operands);
+        }
         for operand in given
             .iter()
             .filter(|operand| matches!(operand.kind, Kind::Flag))

@@ -40,6 +40,8 @@ fn types(class: Class) -> &'static [&'static str] {
         Class::PtxInteger => &[".b32", ".s32", ".u32"],
         Class::PtxFloat => &[".b32", ".f32"],
         Class::PtxBits => &[".b32", ".s32", ".u32", ".f32", ".f16x2"],
+        Class::PtxWide => &[".b64", ".s64", ".u64"],
+        Class::PtxPredicate => &[".pred"],
         _ => &[],
     }
 }
@@ -61,12 +63,6 @@ fn registers(operand: &Given, choices: &Choices) -> Option<Vec<String>> {
             false => vec![text.into()],
         });
     }
-    let is_bits = |prefix: &str, digits: usize| {
-        text.len() == digits + 2 && text.to_ascii_lowercase().starts_with(prefix)
-    };
-    let is_float = is_bits("0f", 8)
-        || is_bits("0d", 16)
-        || float(text).is_some_and(|value| (value as f32).is_finite());
     // ptxas drops the bits that do not fit.
     let whole = integer(text.trim_end_matches('U')).or_else(|| arithmetic(text));
     let takes = |constant: &Constant| match *constant {
@@ -76,10 +72,32 @@ fn registers(operand: &Given, choices: &Choices) -> Option<Vec<String>> {
         Constant::Range { min, max, step } => {
             whole.is_some_and(|value| (min..=max).contains(&value) && value % step == 0)
         }
-        Constant::F32 => is_float,
+        Constant::F32 => f32_bits(text).is_some(),
         _ => false,
     };
     choices.constants.iter().any(takes).then(Vec::new)
+}
+
+/// A float in any of PTX's spellings, as an f32.
+fn f32_bits(text: &str) -> Option<u32> {
+    match text.to_ascii_lowercase().split_at_checked(2) {
+        Some(("0f", digits)) if digits.len() == 8 => u32::from_str_radix(digits, 16).ok(),
+        Some(("0d", digits)) if digits.len() == 16 => {
+            Some((f64::from_bits(u64::from_str_radix(digits, 16).ok()?) as f32).to_bits())
+        }
+        _ => Some(float(text)? as f32)
+            .filter(|value| value.is_finite())
+            .map(f32::to_bits),
+    }
+}
+
+/// Writes each float as its bits, the only spelling that a `.b32` instruction takes too.
+pub(super) fn spell_floats(given: &[Given], operands: &mut Variables) {
+    for operand in given {
+        if let (Kind::Value(_), Some(bits)) = (&operand.kind, f32_bits(operand.text.trim())) {
+            operands.insert(operand.name.into(), format!("0f{bits:08X}").into());
+        }
+    }
 }
 
 /// Sums and products, on which Jinja and PTX agree.
@@ -114,14 +132,14 @@ fn stem(name: &str) -> &str {
     name.trim_end_matches(|c: char| c.is_ascii_digit())
 }
 
-/// The stems of the registers and labels that code declares.
+/// The stems of the registers, shared variables and labels that code declares.
 fn declared(code: &str) -> BTreeSet<&str> {
     let mut names = BTreeSet::new();
     let (mut is_declaring, mut previous) = (false, "");
     for piece in pieces(code) {
         if piece.starts_with(is_in_name) {
             names.extend(is_declaring.then_some(stem(piece)));
-            is_declaring |= piece == ".reg" || piece.starts_with(".reg.");
+            is_declaring |= matches!(piece, ".reg" | ".shared") || piece.starts_with(".reg.");
         } else {
             names.extend(
                 (piece.starts_with(':') && !piece.starts_with("::")).then_some(stem(previous)),
