@@ -157,12 +157,24 @@ impl Gpu {
         [blocks, threads]: [u32; 2],
         arguments: &[u64],
     ) {
+        self.run_shaped(module, kernel, blocks, [threads, 1, 1], arguments);
+    }
+
+    /// The same with blocks of three dimensions.
+    pub fn run_shaped(
+        &self,
+        module: Handle,
+        kernel: &str,
+        blocks: u32,
+        [x, y, z]: [u32; 3],
+        arguments: &[u64],
+    ) {
         let pointers: Vec<*const u64> = arguments.iter().map(std::ptr::from_ref).collect();
         let function = self.function(module, kernel);
         call!(self, cuLaunchKernel(
             function => Handle,
             blocks => c_uint, 1 => c_uint, 1 => c_uint,
-            threads => c_uint, 1 => c_uint, 1 => c_uint,
+            x => c_uint, y => c_uint, z => c_uint,
             0 => c_uint, null_mut() => Handle,
             pointers.as_ptr() => *const *const u64, null_mut() => *mut Handle
         ));

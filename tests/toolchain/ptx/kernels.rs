@@ -41,6 +41,16 @@ fn kernels_follow_the_target_and_the_ptx_version() {
 }
 
 #[test]
+#[ignore = "needs CUDA 12.9 and 13.5"]
+fn softmax_builds_for_the_oldest_and_the_newest_targets() {
+    let softmax = Template::from_file(repo("examples/kernels/softmax.ptx.j2"), None).unwrap();
+    for (toolkit, target) in [(cuda12(), "sm_50:ptx=6.0"), (cuda13(), "sm_121f")] {
+        let generated = compile(&toolkit, target, &softmax);
+        assert!(generated.variants.contains_key("ptx.op.block_max_f32"));
+    }
+}
+
+#[test]
 #[ignore = "needs CUDA 13.5"]
 fn a_variant_can_be_used_twice_in_one_kernel() {
     let text = "{{ header() }}

@@ -2,6 +2,7 @@
 
 mod batching;
 mod kernels;
+mod operations;
 
 use crate::common::{Ran, Sandbox, catalogue, cuda12, cuda13, probe, prober, repo, sharing_prober};
 use asmcaps::matrix::Status;

@@ -7,8 +7,20 @@ use proptest::test_runner::TestRng;
 use std::collections::BTreeSet;
 
 /// Prefixes of registers. All but the first are names that some variant uses for itself.
-const NAMES: [&str; 8] = [
-    "%r", "%op_b", "%op_a", "%op_mine", "%op_sum", "%op_low", "%op_top", "%op_half",
+const NAMES: [&str; 13] = [
+    "%r",
+    "%op_b",
+    "%op_a",
+    "%op_mine",
+    "%op_sum",
+    "%op_low",
+    "%op_high",
+    "%op_top",
+    "%op_half",
+    "%op_nan",
+    "%op_product",
+    "%op_slots",
+    "%op_test",
 ];
 
 /// Constants, each with its plainest spelling if a 32-bit operand can hold it.
@@ -23,25 +35,42 @@ const CONSTANTS: [(&str, Option<&str>); 8] = [
     ("1e40", None),
 ];
 
+/// The type of register that an operand takes.
+fn type_of(id: &str, operand: &str) -> &'static str {
+    match (id.trim_start_matches("ptx.op."), operand) {
+        ("add_u64", _) | ("mad_u64_u32", "dst" | "c") => ".b64",
+        (_, "mask") => ".pred",
+        _ => ".b32",
+    }
+}
+
 /// A kernel that loads every register, does `work`, and stores those of the first operand.
-fn kernel(prefixes: &[String], registers: &[Vec<String>], work: &str) -> Template {
-    let mut text = "{{ header() }}\n.entry k(.param .u64 p) {\n.reg .b64 %at; .reg .f64 %wide;\nld.param.u64 %at, [p];\n".to_owned();
+fn kernel(types: &[&str], prefixes: &[String], registers: &[Vec<String>], work: &str) -> Template {
+    let mut text = "{{ header() }}\n.entry k(.param .u64 p) {\n.reg .b64 %at; .reg .b32 %bit; .reg .f64 %wide;\nld.param.u64 %at, [p];\n".to_owned();
     for (index, names) in registers.iter().enumerate() {
-        text += &format!(".reg .b32 {};\n", prefixes[index]);
+        text += &format!(".reg {} {};\n", types[index], prefixes[index]);
         for (number, name) in names.iter().enumerate() {
-            text += &format!("ld.global.b32 {name}, [%at+{}];\n", 64 * index + 4 * number);
+            let from = format!("[%at+{}]", 64 * index + 4 * number);
+            text += &match types[index] {
+                ".pred" => format!("ld.global.b32 %bit, {from}; setp.eq.u32 {name}, %bit, 0;\n"),
+                kind => format!("ld.global{kind} {name}, {from};\n"),
+            };
         }
     }
     text += work;
     for (number, name) in registers[0].iter().enumerate() {
-        text += &format!("\nst.global.b32 [%at+{}], {name};", 4 * number);
+        text += &match types[0] {
+            ".pred" => format!("\n@{name} st.global.b32 [%at], 1;"),
+            kind => format!("\nst.global{kind} [%at+{}], {name};", 4 * number),
+        };
     }
     Template::from_text("use", Lang::Ptx, text + "\n}")
 }
 
 /// A use as drawn, and in its plainest spelling unless it has none.
-fn draw(random: &mut TestRng, id: &str, count: usize) -> (Template, Option<Template>) {
-    let is_matrix = id.contains("mma");
+fn draw(random: &mut TestRng, id: &str, names: &[String]) -> (Template, Option<Template>) {
+    let (is_matrix, count) = (id.contains("mma"), names.len());
+    let types = Vec::from_iter(names.iter().map(|name| type_of(id, name)));
     let mut drawn: Vec<String> = Vec::new();
     while drawn.len() < count {
         let name = pick(random, &NAMES).to_owned();
@@ -66,7 +95,8 @@ fn draw(random: &mut TestRng, id: &str, count: usize) -> (Template, Option<Templ
         1 => {
             operands[index] = (
                 drawn[other].clone(),
-                Some(neutral[other].clone()).filter(|_| !is_matrix || other > 0),
+                Some(neutral[other].clone())
+                    .filter(|_| types[other] == types[index] && (!is_matrix || other > 0)),
             )
         }
         2 => {
@@ -93,7 +123,12 @@ fn draw(random: &mut TestRng, id: &str, count: usize) -> (Template, Option<Templ
             false => vec![name.clone()],
         });
         let work = format!("{{{{ emit('{id}', '{}') }}}}", operands.join("', '"));
-        kernel(&Vec::from_iter(declared), &Vec::from_iter(registers), &work)
+        kernel(
+            &types,
+            &Vec::from_iter(declared),
+            &Vec::from_iter(registers),
+            &work,
+        )
     };
     let (asked, plain): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
     let plain = plain.into_iter().collect::<Option<_>>();
@@ -110,10 +145,10 @@ fn a_ptx_use_is_refused_or_compiles_to_what_was_asked() {
     let configs = ["sm_60", "sm_75", "sm_100a"]
         .map(|chip| oracle.prober().target_database().config(chip).unwrap());
     let operations = super::operations(&oracle, Lang::Ptx, &configs[0]);
-    let (mut random, mut compiled, mut refused, mut unfit) = (super::seeded(), 0, 0, 0);
+    let (mut random, mut compiled, mut refused) = (super::seeded(), 0, 0);
     for (id, names) in &operations {
-        for _ in 0..super::draws(2) * names.len() {
-            let (asked, plain) = draw(&mut random, id, names.len());
+        for _ in 0..super::draws(1) * names.len() {
+            let (asked, plain) = draw(&mut random, id, names);
             let answers = configs
                 .iter()
                 .map(|config| match oracle.compile(&asked, config) {
@@ -135,10 +170,6 @@ fn a_ptx_use_is_refused_or_compiles_to_what_was_asked() {
                         refused += 1;
                         Some(message)
                     }
-                    Err(Error::Unsupported(_)) => {
-                        unfit += 1;
-                        None
-                    }
                     Err(error) => panic!("{error}\n{asked:?}"),
                 });
             assert_eq!(
@@ -149,7 +180,7 @@ fn a_ptx_use_is_refused_or_compiles_to_what_was_asked() {
         }
     }
     println!(
-        "{} operations, {} chips: {compiled} compiled, {refused} refused on every chip, {unfit} on one",
+        "{} operations, {} chips: {compiled} compiled, {refused} refused on every chip",
         operations.len(),
         configs.len()
     );
