@@ -46,7 +46,7 @@ fn type_of(id: &str, operand: &str) -> &'static str {
 
 /// A kernel that loads every register, does `work`, and stores those of the first operand.
 fn kernel(types: &[&str], prefixes: &[String], registers: &[Vec<String>], work: &str) -> Template {
-    let mut text = "{{ header() }}\n.entry k(.param .u64 p) {\n.reg .b64 %at; .reg .b32 %bit; .reg .f64 %wide;\nld.param.u64 %at, [p];\n".to_owned();
+    let mut text = "{{ header() }}\n.entry k(.param .u64 p) {\n.reg .b64 %at; .reg .b32 %bit; .reg .f64 %wide, %wide<8>;\nld.param.u64 %at, [p];\n".to_owned();
     for (index, names) in registers.iter().enumerate() {
         text += &format!(".reg {} {};\n", types[index], prefixes[index]);
         for (number, name) in names.iter().enumerate() {
