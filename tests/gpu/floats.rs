@@ -44,7 +44,7 @@ impl Format {
             return 0x7fff;
         }
         let wanted = f64::from(value.abs());
-        let (mut below, mut above) = (0, self.infinity());
+        let (mut below, mut above) = (0u16, self.infinity());
         while above - below > 1 {
             match below + (above - below) / 2 {
                 middle if self.magnitude(middle) <= wanted => below = middle,
@@ -52,7 +52,7 @@ impl Format {
             }
         }
         let tie = (self.magnitude(below) + self.magnitude(above)) / 2.0;
-        let is_up = wanted > tie || wanted == tie && above % 2 == 0;
+        let is_up = wanted > tie || wanted == tie && above.is_multiple_of(2);
         (below + u16::from(is_up)) | if value.is_sign_negative() { SIGN } else { 0 }
     }
 }

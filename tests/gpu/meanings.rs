@@ -1,6 +1,7 @@
 //! What each PTX operation should give, computed on the host.
 
-use crate::floats::{BF16, F16};
+use crate::floats::{BF16, F16, Format};
+use std::cmp::Ordering;
 
 /// A thread's inputs. Its kernel has them as `%x0` to `%x3`, in pairs as `%w0` and `%w1`, and
 /// whether the last is odd as `%p`.
@@ -57,7 +58,7 @@ fn wide(low: u32, high: u32) -> u64 {
 }
 
 /// Ignores a NaN, and puts -0 below +0, which `f32::min` does not promise.
-fn pick(a: u32, b: u32, order: std::cmp::Ordering) -> u32 {
+fn pick(a: u32, b: u32, order: Ordering) -> u32 {
     let is_better = !float(a).is_nan() && float(a).total_cmp(&float(b)) == order;
     if is_better || float(b).is_nan() { a } else { b }
 }
@@ -67,8 +68,8 @@ type Step = fn(u32, u32) -> u32;
 /// The ways to combine two values, by the end of an operation's name.
 const STEPS: [(&str, Step); 9] = [
     ("sum_f32", |a, b| (float(a) + float(b)).to_bits()),
-    ("min_f32", |a, b| pick(a, b, std::cmp::Ordering::Less)),
-    ("max_f32", |a, b| pick(a, b, std::cmp::Ordering::Greater)),
+    ("min_f32", |a, b| pick(a, b, Ordering::Less)),
+    ("max_f32", |a, b| pick(a, b, Ordering::Greater)),
     ("sum_i32", u32::wrapping_add),
     ("min_i32", |a, b| (a as i32).min(b as i32) as u32),
     ("max_i32", |a, b| (a as i32).max(b as i32) as u32),
@@ -121,6 +122,28 @@ fn combining() -> Vec<Case> {
     cases
 }
 
+fn comparisons() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (kind, unequal) in [("f32", "neq"), ("i32", "ne"), ("u32", "ne")] {
+        let order = move |a: u32, b: u32| match kind {
+            "f32" => float(a).partial_cmp(&float(b)),
+            "i32" => Some((a as i32).cmp(&(b as i32))),
+            _ => Some(a.cmp(&b)),
+        };
+        for test in ["lt", "le", "eq", "ge", "gt", unequal] {
+            let holds = move |x: Words| match order(x[0], x[1]) {
+                Some(Ordering::Less) => ["lt", "le", unequal].contains(&test),
+                Some(Ordering::Equal) => ["le", "eq", "ge"].contains(&test),
+                Some(Ordering::Greater) => ["ge", "gt", unequal].contains(&test),
+                None => test == unequal,
+            };
+            let operands = format!("%p {test}_{kind} %x0 %x1");
+            cases.push(each("compare", &operands, move |x| bits(holds(x))));
+        }
+    }
+    cases
+}
+
 fn exchanges() -> Vec<Case> {
     let sources: [(&str, Step); 2] = [("lane_xor", |own, by| own ^ by), ("broadcast", |_, by| by)];
     let mut cases = Vec::new();
@@ -156,7 +179,7 @@ fn approximation(name: &str, function: fn(f64) -> f64, floor: f64) -> Case {
 }
 
 fn conversions() -> Vec<Case> {
-    let of_format = |(name, format): (&str, crate::floats::Format)| {
+    let of_format = |(name, format): (&str, Format)| {
         let narrow = move |value| u32::from(format.nearest(float(value)));
         let widen = move |half: u32| Expected::Float(format.value(half as u16));
         [
@@ -200,8 +223,15 @@ pub fn cases() -> Vec<Case> {
         approximation("rsq_f32", |x| x.sqrt().recip(), 0.0),
         dot4("dot4_i32_i8", |byte| byte as i8 as u32),
         dot4("dot4_u32_u8", u32::from),
-        each("select_b32", "%x0 %p %x0 %x1", |x| {
+        each("select_b32", "%x0 %x0 %x1 %p", |x| {
             bits(if x[3] % 2 == 1 { x[0] } else { x[1] })
+        }),
+        each("select_b32", "%x0 1.5 -2 %p", |x| {
+            bits(if x[3] % 2 == 1 {
+                1.5f32.to_bits()
+            } else {
+                -2i32 as u32
+            })
         }),
         each("mad_u32", "%x0 %x0 %x1 %x2", |x| {
             bits(x[0].wrapping_mul(x[1]).wrapping_add(x[2]))
@@ -219,6 +249,12 @@ pub fn cases() -> Vec<Case> {
             bits(wide(x[0], x[1]).wrapping_add(0xffff_ffff))
         }),
     ];
-    let all = [others, combining(), exchanges(), conversions()];
+    let all = [
+        others,
+        comparisons(),
+        combining(),
+        exchanges(),
+        conversions(),
+    ];
     all.into_iter().flatten().collect()
 }

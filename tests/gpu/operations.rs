@@ -97,7 +97,7 @@ fn runs() -> Vec<Words> {
         |bits| bits & 0x807f_ffff,
         |bits| bits | 0x7f80_0001,
         |bits| {
-            if bits % 32 == 0 {
+            if bits.is_multiple_of(32) {
                 moderate(bits)
             } else {
                 bits | 0x7f80_0001

@@ -75,6 +75,7 @@ fn nvidias_instructions_are_marked_by_their_machine_code() {
         ptx.op.mma_f16             n4  n2   n2   n2    n2    n2
         ptx.op.warp_sum_s32        e10 n1   n1   n1    n1    n1
         ptx.op.pack_bf16x2         e   n1   n1   n1    n1    n1
+        ptx.op.compare             n1  n1   n1   n1    n1    n1
         ptx.op.exp2_f32            n1  n1   n1   n1    n1    n1
         ptx.op.mad_u64_u32         n1  n1   n1   n1    n1    n1
         ptx.op.add_u64             e2  e2   e2   e2    e2    n1

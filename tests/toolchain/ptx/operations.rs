@@ -46,7 +46,7 @@ fn typed_registers_and_constants_are_taken_or_refused_by_their_declarations() {
     let taken = kernel(
         "{{ op.cvt_f16_f32('%h', 0.1) }} {{ op.cvt_bf16_f32('%f', '%f') }}
         {{ op.pack_bf16x2('%h', '0f7fc00000', '%f') }} {{ op.cvt_f32_bf16_lo('%f', '%h') }}
-        {{ op.cvt_f32_f16_hi('%f', '%h') }} {{ op.select_b32('%f', '%p', 1.5, 0) }}
+        {{ op.cvt_f32_f16_hi('%f', '%h') }} {{ op.select_b32('%f', 1.5, 0, '%p') }}
         {{ op.lane_xor('%h', '%f', '%r') }} {{ op.mad_u64_u32('%w', 3, '%r', 0) }}
         {{ op.warp_min_f32('%f', 2.0) }} {{ op.warp_max_f32('%f', '0d4000000000000000') }}
         {{ op.block_sum_f32('%f', 1.0) }} @%p {{ op.block_sum_u32('%r', '%laneid') }}",
@@ -55,7 +55,9 @@ fn typed_registers_and_constants_are_taken_or_refused_by_their_declarations() {
     for (call, why) in [
         ("add_u64('%w', '%w', '%r')", "%r is declared .b32"),
         ("mad_u32('%r', '%w', 1, 1)", "%w is declared .u64"),
-        ("select_b32('%r', '%r', 1, 2)", "must be one predicate"),
+        ("select_b32('%r', 1, 2, '%r')", "must be one predicate"),
+        ("compare('%p', 'ne_f32', '%f', '%f')", "`neq_f32`"),
+        ("compare('%p', 'lt_i32', '%r', 1.0)", "a 32-bit integer"),
         ("lane_xor('%r', '%r', 32)", "an integer from 0 to 31"),
         ("block_max_f32('%f', 1)", "such as 2.0"),
     ] {

@@ -69,6 +69,10 @@ fn kernel(types: &[&str], prefixes: &[String], registers: &[Vec<String>], work: 
 
 /// A use as drawn, and in its plainest spelling unless it has none.
 fn draw(random: &mut TestRng, id: &str, names: &[String]) -> (Template, Option<Template>) {
+    let test = names
+        .contains(&"test".into())
+        .then(|| pick(random, &["lt_u32", "ge_i32", "neq_f32"]));
+    let names = Vec::from_iter(names.iter().filter(|name| *name != "test"));
     let (is_matrix, count) = (id.contains("mma"), names.len());
     let types = Vec::from_iter(names.iter().map(|name| type_of(id, name)));
     let mut drawn: Vec<String> = Vec::new();
@@ -110,7 +114,8 @@ fn draw(random: &mut TestRng, id: &str, names: &[String]) -> (Template, Option<T
             )
         }
     }
-    let template = |names: &[String], operands: Vec<String>| {
+    let template = |names: &[String], mut operands: Vec<String>| {
+        operands.splice(1..1, test.map(String::from));
         let declared = names.iter().map(|name| {
             if is_matrix {
                 format!("{name}<8>")
