@@ -1,6 +1,6 @@
 //! Operands and modifiers: where each ends, and what it stands for.
 
-use super::number::{Number, float};
+use super::number::{Number, float, integer};
 use super::statement::{is_listed, is_word, split_word};
 use std::ops::Range;
 
@@ -103,7 +103,7 @@ impl Value {
 }
 
 /// A register file. The values are those that the generator's resolve.s gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub(crate) enum File {
     Vector = b'v',
@@ -191,6 +191,20 @@ fn numbered(text: &str) -> Option<(File, Number, Option<Number>)> {
             (file, first, Some(count))
         }
     })
+}
+
+/// `v[8:11]` for `v[8:8+3]`.
+pub(crate) fn added_up(text: &str) -> String {
+    let parts = text.split_inclusive(['[', ':', ']']).map(|part| {
+        let terms = part.strip_suffix([':', ']'])?;
+        let sum: Option<i64> = terms.split('+').map(|term| integer(term.trim())).sum();
+        Some(format!("{}{}", sum?, &part[terms.len()..]))
+    });
+    let written = text.split_inclusive(['[', ':', ']']);
+    (parts
+        .zip(written)
+        .map(|(sum, part)| sum.unwrap_or(part.into())))
+    .collect()
 }
 
 /// One integer expression, with nothing after it. Its value is left to the assembler.

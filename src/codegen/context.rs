@@ -1,10 +1,11 @@
 //! What the functions of a kernel template do, and what they remember between attempts.
 
+use super::kernel::{Kernels, Needs};
 use super::operands::{Checks, Line};
 use super::padding::{self, Padding, Waits};
 use super::render::Rendering;
 use super::template_lines::TemplateLines;
-use super::{Template, operands, operation, placement};
+use super::{Template, operation, placement};
 use crate::error::{Error, Result};
 use crate::matrix::Row;
 use crate::probe::definition::Variant;
@@ -22,7 +23,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 /// An operation with its operands. Uses that look alike fare alike.
-type Call = Arc<str>;
+pub(super) type Call = Arc<str>;
 
 pub(super) struct Context {
     pub oracle: Oracle,
@@ -39,6 +40,8 @@ pub(super) struct Context {
     /// The number of a use that an earlier attempt found fault with, and why. The next attempt stops
     /// there, which gives the error its place in the template.
     pub refused: Mutex<Option<(usize, String)>>,
+    /// What each kernel block was seen to use, by its name.
+    pub needs: Mutex<HashMap<String, Needs>>,
     pub attempt: Mutex<Attempt>,
 }
 
@@ -76,6 +79,7 @@ pub(super) struct Attempt {
     /// The lines that check operands, by their index in the text, each with its use's number.
     pub checks: HashMap<usize, (usize, Line)>,
     pub spans: Vec<placement::Span>,
+    pub kernels: Kernels,
     /// Present in an attempt that only looks for the template's lines.
     pub template_lines: Option<TemplateLines>,
     /// The error that stopped the template, with its kind, which minijinja would lose.
@@ -87,7 +91,7 @@ impl Context {
         self.attempt.lock().unwrap()
     }
 
-    pub(super) fn stop_on(&self, result: Result<Value>) -> Result<Value, minijinja::Error> {
+    pub(super) fn stop_on<T>(&self, result: Result<T>) -> Result<T, minijinja::Error> {
         result.map_err(|error| {
             let stop = jinja::invalid(&error);
             self.attempt().failure = Some(error);
@@ -162,7 +166,7 @@ impl Context {
             && count().is_ok_and(|count| count > 1)
     }
 
-    fn candidates<'a>(&self, probe: &'a Probe) -> Result<Vec<&'a Variant>> {
+    pub(super) fn candidates<'a>(&self, probe: &'a Probe) -> Result<Vec<&'a Variant>> {
         let forced = self.template.forced.get(probe.id());
         let row = match self.has_choice(probe) {
             true => self.row_with_lowerings(&[probe.id()])?,
@@ -171,7 +175,7 @@ impl Context {
         operation::candidates(probe, row.answer(probe.id())?, forced, &self.config)
     }
 
-    fn padding(
+    pub(super) fn padding(
         &self,
         probe: &Probe,
         variant: &Variant,
@@ -191,90 +195,6 @@ impl Context {
     pub(super) fn needs_padding(&self, each: &Use) -> Result<bool> {
         let padding = self.padding(&each.probe, each.variant(), &each.operands, Waits::Left)?;
         Ok(!padding.is_empty())
-    }
-
-    pub(super) fn emit(&self, probe: &Arc<Probe>, args: &[Value]) -> Result<Value> {
-        let invalid = |why: String| Error::Invalid(format!("`{}`: {why}", probe.id));
-        let number = self.attempt().uses.len();
-        let is_this = |(at, _): &mut (usize, String)| *at == number;
-        if let Some((_, why)) = self.refused.lock().unwrap().take_if(is_this) {
-            return Err(invalid(why));
-        }
-        let lang = match (probe.lang, self.template.lang) {
-            (Lang::Amdgcn, Lang::AmdgcnCpp) => Lang::AmdgcnCpp,
-            (own, _) => own,
-        };
-        let mut operands = operation::bind(probe, args)?;
-        let mut call = format!("{}{operands:?}", probe.id);
-        let checks = Checks::of_use(probe, lang, &mut operands).map_err(invalid)?;
-        // A symbol may have another value at each use.
-        if !checks.lines.is_empty() {
-            call += &number.to_string();
-        }
-        let call = Call::from(call);
-        let mut reasons = String::new();
-        let candidates = self.candidates(probe)?;
-        for &variant in &candidates {
-            let origin = (call.clone(), variant.label().to_owned());
-            let rejected = self.rejected.lock().unwrap().get(&origin).cloned();
-            let here = (number, origin.1.clone());
-            let rejected = rejected.or_else(|| self.misplaced.lock().unwrap().get(&here).cloned());
-            let fitted = match rejected.or_else(|| operation::missing_scratch(variant, &operands)) {
-                Some(why) => Err(why),
-                None => checks.with_variant(probe, variant, &self.config, lang, &operands),
-            };
-            let checks = match fitted {
-                Ok(checks) => checks,
-                Err(why) => {
-                    reasons += &format!("\n  {}: {why}", variant.label());
-                    continue;
-                }
-            };
-            let emit = |operands| probe.emit(variant, &self.config, operands);
-            let (mut code, declarations) = emit(operands.clone()).map_err(invalid)?;
-            if lang == Lang::Ptx {
-                code = operands::without_shadows(code, &operands, |marked| Ok(emit(marked)?.0))
-                    .map_err(invalid)?;
-            }
-            let padded = self.padded.lock().unwrap();
-            if padded.all || padded.uses.contains(&number) {
-                let padding = self.padding(probe, variant, &operands, padded.waits)?;
-                code = padding.around(&code, &operands);
-            }
-            let attempt = &mut *self.attempt();
-            let lines = code.lines().map(|line| self.code_of(line));
-            for line in lines.filter(|line| !line.is_empty()) {
-                let origins = attempt.origins.entry(line.into()).or_default();
-                origins.insert(origin.clone());
-            }
-            attempt.declarations.extend(separate(&declarations));
-            let emitted = attempt.rendering.variants.entry(probe.id().into());
-            emitted.or_default().insert(origin.1.clone());
-            attempt.rendering.libraries.extend(probe.libraries());
-            // In AMD assembly, each instruction has to be traced back to its use.
-            let is_traced = self.template.lang.is_amd_assembly() && !code.is_empty();
-            if is_traced || !placement::is_plain(&code, &checks) {
-                code = placement::marked(number, &code);
-            }
-            attempt.uses.push(Use {
-                probe: probe.clone(),
-                operands,
-                origin,
-                checks,
-            });
-            return Ok(code.into());
-        }
-        let tried = Vec::from_iter(candidates.iter().map(|variant| variant.label()));
-        let labels = probe.variants().iter().map(Variant::label);
-        for other in labels.filter(|label| !tried.contains(label)) {
-            let best = tried[0];
-            reasons +=
-                &format!("\n  {other}: it is unsupported here, or is no stand-in for `{best}`");
-        }
-        Err(Error::Unsupported(format!(
-            "no variant of `{}` fits these operands on {}:{reasons}",
-            probe.id, self.config
-        )))
     }
 
     pub(super) fn variant(&self, id: &str) -> Result<Value> {
@@ -314,23 +234,4 @@ impl Context {
             ))
         })
     }
-}
-
-/// The parts of a variant's declarations that another operation could share. LLVM IR refuses a second
-/// declaration of a name, so each of its functions and variables is a part.
-fn separate(declarations: &str) -> Vec<String> {
-    let mut parts: Vec<String> = Vec::new();
-    let starts = |line: &str| {
-        ["declare ", "define ", "@"]
-            .iter()
-            .any(|start| line.starts_with(start))
-    };
-    let is_ir = starts(declarations.trim());
-    for line in declarations.trim().lines() {
-        match parts.last_mut() {
-            Some(part) if !(is_ir && starts(line)) => *part += &format!("\n{line}"),
-            _ => parts.push(line.into()),
-        }
-    }
-    parts.iter().map(|part| part.trim_end().into()).collect()
 }

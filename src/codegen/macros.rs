@@ -80,7 +80,10 @@ impl Oracle {
         macros: &BTreeMap<String, Macro>,
         config: &Config,
     ) -> Result<()> {
-        let examples: String = macros.values().filter_map(Macro::checked_example).collect();
+        let examples: String = macros
+            .values()
+            .filter_map(|it| it.checked_example(config))
+            .collect();
         let text = |id: String, source: String| Probe::from_text(&id, Lang::Amdgcn, source);
         let mut checks = vec![text("file".into(), format!("{file}{examples}"))];
         for (name, made) in macros {
@@ -205,11 +208,11 @@ impl<'a> Macro<'a> {
     }
 
     /// An invocation that has to pass the checks of its operands, if it has any and needs no harness.
-    fn checked_example(&self) -> Option<String> {
+    fn checked_example(&self, config: &Config) -> Option<String> {
         let is_wanted =
             self.definition != self.unchecked && self.probe.definition.harness.is_none();
         let variant = self.best.as_ref().filter(|_| is_wanted)?.variant;
-        let examples = self.probe.examples(variant).ok()?;
+        let examples = self.probe.examples(variant, config).ok()?;
         Some(self.invocation(&examples) + "\n")
     }
 
@@ -221,7 +224,7 @@ impl<'a> Macro<'a> {
         else {
             return Ok((String::new(), format!("{}{}", self.unchecked, self.name)));
         };
-        let examples = self.probe.examples(variant)?;
+        let examples = self.probe.examples(variant, config)?;
         let invocation = self.invocation(&examples);
         let (code, declarations) = self.probe.emit(variant, config, examples.clone())?;
         let complete = |code, declarations| {

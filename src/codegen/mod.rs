@@ -8,8 +8,10 @@
 //! | Tests for LLVM's lit | [`LitSuite`] |
 
 mod context;
+mod emitting;
 mod facts;
 pub(crate) mod fitting;
+mod kernel;
 mod lit;
 mod macros;
 mod operands;

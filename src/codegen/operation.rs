@@ -35,6 +35,11 @@ pub(super) fn bind(probe: &Probe, args: &[Value]) -> Result<Variables> {
             return misused(format!("was given its operand `{name}` twice"));
         }
     }
+    for value in operands.values_mut() {
+        if let Some(registers) = super::kernel::joined(value) {
+            *value = registers.into();
+        }
+    }
     for (name, default) in &definition.optional {
         operands.entry(name.clone()).or_insert(default.into());
     }
@@ -47,7 +52,7 @@ pub(super) fn bind(probe: &Probe, args: &[Value]) -> Result<Variables> {
     }
 }
 
-fn lacks(operands: &Variables, name: &str) -> bool {
+pub(super) fn lacks(operands: &Variables, name: &str) -> bool {
     operands
         .get(name)
         .is_none_or(|value| value.is_undefined() || value.is_none())

@@ -14,17 +14,19 @@ const START: char = '\u{fdd0}';
 const NEXT_LINE: char = '\u{fdd1}';
 const END: char = '\u{fdd2}';
 const TEMPLATE_LINE: char = '\u{fdd3}';
+/// Ends the mark of a named register.
+pub(super) const NAMED: char = '\u{fdd4}';
 /// The first of ten digits for a use's number, which a template's `replace` must not touch.
 const ZERO: u32 = 0xfde0;
 
-fn digit(mark: char) -> Option<usize> {
+pub(super) fn digit(mark: char) -> Option<usize> {
     (mark as u32)
         .checked_sub(ZERO)
         .filter(|digit| *digit < 10)
         .map(|digit| digit as usize)
 }
 
-fn digits(number: usize) -> String {
+pub(super) fn digits(number: usize) -> String {
     let digits = number.to_string().into_bytes().into_iter();
     digits
         .filter_map(|digit| char::from_u32(ZERO + u32::from(digit - b'0')))

@@ -14,9 +14,11 @@ impl Context {
     /// Asks in one batch about every probe that a source seems to name. What this misses, or fails
     /// on, is asked about again if it is reached.
     pub(super) fn prefetch(&self, source: &str) {
+        let implied = super::kernel::operations_in(source);
         let words: BTreeSet<&str> = source
             .split(|c: char| !crate::text::is_name_char(c) && c != '.')
             .filter(|word| word.contains('.') && !word.starts_with('.'))
+            .chain(implied.iter().map(String::as_str))
             .collect();
         let named = words
             .into_iter()

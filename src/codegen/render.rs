@@ -13,8 +13,8 @@ use crate::probe::jinja::Variables;
 use crate::query::Oracle;
 use crate::target::Config;
 use crate::toolchain::language::syntax_of;
-use minijinja::value::{Object, Rest, ValueOrKwargs};
-use minijinja::{Environment, Value};
+use minijinja::value::{Kwargs, Object, Rest, ValueOrKwargs};
+use minijinja::{Environment, State, Value};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -65,6 +65,7 @@ impl Renderer {
             }),
             paddings: Mutex::default(),
             refused: Mutex::default(),
+            needs: Mutex::default(),
             attempt: Mutex::default(),
         };
         for id in template.forced.keys() {
@@ -76,6 +77,9 @@ impl Renderer {
 
     pub(super) fn render(&self) -> Result<Rendering> {
         let mut rendering = self.expand(Attempt::default())?;
+        while self.0.attempt().kernels.is_stale {
+            rendering = self.expand(Attempt::default())?;
+        }
         let placed = self.place(rendering.text);
         let mut attempt = self.0.attempt();
         (rendering.text, attempt.checks) = (placed.text, placed.checks);
@@ -122,8 +126,9 @@ impl Renderer {
             .template_from_named_str(&template.name, &source)
             .and_then(|parsed| jinja::render_within_limit(&parsed, minijinja::context! {}));
 
+        let text = text.map_err(|error| locate(&error, self.0.attempt().failure.take()))?;
+        let text = self.0.close_file(text)?;
         let attempt = &mut *self.0.attempt();
-        let text = text.map_err(|error| locate(&error, attempt.failure.take()))?;
         let name = &template.name;
         let declarations = Vec::from_iter(std::mem::take(&mut attempt.declarations));
         if let Some(first) = declarations
@@ -283,6 +288,17 @@ impl Renderer {
 
     fn environment(&self, scope: Variables) -> Environment<'static> {
         let mut environment = jinja::environment();
+        let context = self.0.clone();
+        environment.add_function(
+            "kernel",
+            move |state: &mut State, name: &str, arguments: Option<&str>, options: Kwargs| {
+                context.kernel(state, name, arguments, &options)
+            },
+        );
+        environment.set_formatter(|output, state, value| match super::kernel::joined(value) {
+            Some(registers) => Ok(output.write_str(&registers)?),
+            None => minijinja::escape_formatter(output, state, value),
+        });
         // As globals, imported macros see them too.
         for (name, value) in scope {
             environment.add_global(name, value);
@@ -310,7 +326,7 @@ impl Renderer {
         });
         let context = self.0.clone();
         environment.add_function("fail", move |message: String| {
-            context.stop_on(Err(Error::Unsupported(message)))
+            context.stop_on::<Value>(Err(Error::Unsupported(message)))
         });
         let context = self.0.clone();
         environment.add_function("header", move || context.stop_on(context.header()));
@@ -357,7 +373,7 @@ fn locate(mut error: &minijinja::Error, failure: Option<Error>) -> Error {
 impl Object for Renderer {
     fn call_method(
         self: &Arc<Self>,
-        _: &mut minijinja::State,
+        _: &mut State,
         name: &str,
         args: &[Value],
     ) -> Result<Value, minijinja::Error> {

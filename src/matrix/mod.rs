@@ -10,6 +10,7 @@ mod row;
 pub use cell::{Cell, Diagnostic, Expansion, Status};
 pub(crate) use lowering::Lowered;
 pub use lowering::Lowering;
+pub(crate) use occupancy::most_vector_registers;
 pub use occupancy::{Limit, Occupancy};
 pub use resources::Resources;
 pub use row::{Row, RowStatus};

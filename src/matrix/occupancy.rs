@@ -145,6 +145,26 @@ fn fitting(total: u64, each: u64, granule: u64) -> u64 {
     fitting.unwrap_or(u32::MAX.into())
 }
 
+/// The VGPRs of an AMD SIMD, and the step in which it hands them out.
+fn vector_store(target: &Target, wave_size: u32) -> Option<(u64, u64)> {
+    let fact = |name| Some(count(target, name)? * if wave_size == 32 { 2 } else { 1 });
+    fact("simd_vgprs").zip(fact("vgpr_granule"))
+}
+
+/// The most that each of a work-group's `waves` can have, if all are to start together.
+pub(crate) fn most_vector_registers(
+    target: &Target,
+    wave_size: u32,
+    wgp_mode: bool,
+    waves: u32,
+) -> Option<u32> {
+    let (vgprs, granule) = vector_store(target, wave_size)?;
+    let simds = count(target, "cu_simds")? << u32::from(wgp_mode);
+    (vgprs / u64::from(waves).div_ceil(simds) / granule * granule)
+        .try_into()
+        .ok()
+}
+
 /// LLVM's figure: `GCNSubtarget::computeOccupancy`.
 fn on_a_simd(kernel: &Resources, target: &Target, block: Block) -> Option<Room> {
     let fact = |name| count(target, name);
@@ -161,8 +181,7 @@ fn on_a_simd(kernel: &Resources, target: &Target, block: Block) -> Option<Room> 
     if block.waves > 1 {
         by_size = by_size.min(fact("cu_barriers")? * units);
     }
-    let halves = if kernel.wave_size == 32 { 2 } else { 1 };
-    let (vgprs, granule) = (fact("simd_vgprs")? * halves, fact("vgpr_granule")? * halves);
+    let (vgprs, granule) = vector_store(target, kernel.wave_size)?;
     let by_vgprs = |used: u32| fitting(vgprs, used.into(), granule);
     let mut room = Room {
         max_waves,

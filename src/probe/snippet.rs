@@ -5,7 +5,7 @@ use super::expect::Expectations;
 use super::jinja::Variables;
 use super::{Probe, flag_uses, jinja};
 use crate::error::Error;
-use crate::target::Config;
+use crate::target::{Config, Fact};
 use std::sync::Arc;
 
 /// A source with what its output must show.
@@ -53,7 +53,9 @@ impl Probe {
         }
         let texts = || self.templates(variant);
         let is_mentioned = |name| texts().any(|text| text.contains(name));
-        let varies = n.is_some() || ["wave", "flags", "target"].into_iter().any(is_mentioned);
+        let varies = n.is_some()
+            || ["wave", "flags", "target"].into_iter().any(is_mentioned)
+            || (self.all_examples(variant).filter_map(|it| it.1.as_str())).any(depends_on_wave);
         if let Some(fact) = texts().find_map(|text| missing_fact(text, config)) {
             return Err(Unasked::NeedsFact(fact));
         }
@@ -100,16 +102,25 @@ impl Probe {
         Ok((lines.join("\n"), declarations))
     }
 
-    /// The example for each operand and scratch register of a variant.
-    pub(crate) fn examples(&self, variant: &Variant) -> Result<Variables, String> {
-        let params = jinja::param_scope(&self.params);
+    fn all_examples<'a>(
+        &'a self,
+        variant: &'a Variant,
+    ) -> impl Iterator<Item = (&'a String, &'a Fact)> {
         let own = variant.operands.iter().chain(&variant.scratch);
-        let examples = self.definition.all_operands().chain(own);
-        let fill = |example: &crate::target::Fact| match example.as_str() {
+        self.definition.all_operands().chain(own)
+    }
+
+    /// The example for each operand and scratch register of a variant.
+    pub(crate) fn examples(&self, variant: &Variant, config: &Config) -> Result<Variables, String> {
+        let params = jinja::param_scope(&self.params);
+        let fill = |example: &Fact| match example.as_str() {
+            Some(text) if depends_on_wave(text) => {
+                jinja::render(text, &self.scope(config, Variables::new())).map(Into::into)
+            }
             Some(text) if !params.is_empty() => jinja::render(text, &params).map(Into::into),
             _ => Ok(example.into()),
         };
-        examples
+        self.all_examples(variant)
             .map(|(name, example)| Ok((name.clone(), fill(example)?)))
             .collect()
     }
@@ -130,7 +141,7 @@ impl Probe {
         if !self.definition.is_template() && variant.declarations.is_none() {
             return Ok(variant.source.clone());
         }
-        let mut operands = self.examples(variant)?;
+        let mut operands = self.examples(variant, config)?;
         operands.extend(n.map(|n| ("n".into(), n.into())));
         let (body, declarations) = self.emit(variant, config, operands.clone())?;
         self.in_harness(config, operands, body, declarations)
@@ -199,6 +210,11 @@ impl Probe {
         }
         Ok(())
     }
+}
+
+/// The example of a lane mask does.
+fn depends_on_wave(example: &str) -> bool {
+    example.contains("{{") && example.contains("wave")
 }
 
 /// A fact that a template reads as `target.NAME`, with no test or default, and that the target lacks.

@@ -9,6 +9,8 @@ mod registers;
 mod usage;
 mod wave;
 
+pub(crate) use usage::WIDE_SHIFTS;
+
 use super::analysis::program::Program;
 use super::analysis::{EntryKind, Fault, Rule};
 use super::object::{Descriptor, Kernel, Object, Trait, Traits};

@@ -52,7 +52,7 @@ const SPECIAL_SGPRS: [(Regs, u32); 3] = [
     (Regs::SGPRS.part(102, 2), 6),
 ];
 
-const WIDE_SHIFTS: [&str; 3] = ["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"];
+pub(crate) const WIDE_SHIFTS: [&str; 3] = ["v_lshlrev_b64", "v_lshrrev_b64", "v_ashrrev_i64"];
 
 impl Usage {
     /// Of one flow, without its callees.

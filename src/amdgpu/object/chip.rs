@@ -17,6 +17,8 @@ pub(crate) enum Trait {
     ArchitectedScratch,
     ArchitectedIds,
     LastVgprShift,
+    AlignedTuples,
+    Clusters,
 }
 
 #[derive(Deserialize)]

@@ -3,7 +3,9 @@
 use super::{Checks, Given, misfit};
 use crate::amdgpu::number::{Condition, Number, integer};
 use crate::amdgpu::operand::{File, Registers, Value, expression};
+use crate::probe::Probe;
 use crate::probe::helpers::DECIDED_BY;
+use crate::probe::jinja::Variables;
 use crate::probe::kind::{Aliasing, Choices, Class, Constant, Kind};
 
 /// The registers of a file that an instruction can name.
@@ -144,12 +146,53 @@ fn registers(operand: &Given, choices: &Choices, given: Registers) -> Result<Opt
 
 fn by_first(operand: &Given, choices: &Choices, checks: &mut Checks) -> Result<Span, String> {
     let registers = choices.registers[0];
+    let text = operand.text.trim();
+    if let Some(given) = Registers::parse(text).filter(|_| first_number(text).is_some()) {
+        let fits = files(registers.class)[..1] == [given.file]
+            && given.count == Some(registers.count.into());
+        return match (given.count, fits || operand.is_provisional) {
+            (Some(count), true) => Ok(Span::known(given.file, given.first, count)),
+            _ => Err(format!("{operand} must be {registers}")),
+        };
+    }
     let last = FILE_SIZE - registers.count;
     let why = format!("{operand} must be the number, from 0 to {last}, of its first register");
     let first = expression(&operand.text).ok_or(&why)?;
     checks.refuse_if(!first.within(0, last), &why)?;
     let file = *files(registers.class).first().ok_or(why)?;
     Ok(Span::known(file, first, registers.count.into()))
+}
+
+/// The `8` of `v8` or `v[8:11]`, with any mark that it has.
+fn first_number(text: &str) -> Option<&str> {
+    let plain = crate::codegen::kernel::unmarked(text);
+    let is_numbered = Registers::parse(&plain)?.count.is_some() && !text.ends_with([')', 'h', 'l']);
+    let range = text.strip_prefix(['v', 's', 'a']).filter(|_| is_numbered)?;
+    let range = range.trim_start_matches(['c', ' ', '[']);
+    range.split([':', ']']).next()
+}
+
+/// The file and width of an operand that is given by its first register's number.
+pub(in crate::codegen) fn first_of(probe: &Probe, name: &str) -> Option<(File, u32)> {
+    match probe.definition.takes.get(name)?.parse().ok()? {
+        Kind::Value(choices) if choices.by_first => {
+            let registers = choices.registers[0];
+            Some((*files(registers.class).first()?, registers.count as u32))
+        }
+        _ => None,
+    }
+}
+
+/// Variants compute on the number of a `first` operand, which a caller may give as whole registers.
+pub(in crate::codegen) fn to_first_numbers(probe: &Probe, operands: &mut Variables) {
+    let is_by_first = |declaration: &str| declaration.split_whitespace().any(|it| it == "first");
+    let takes = probe.definition.takes.iter();
+    for (name, _) in takes.filter(|it| probe.lang.is_amd_assembly() && is_by_first(it.1)) {
+        let text = operands.get(name).and_then(|value| value.as_str());
+        if let Some(number) = text.and_then(|text| first_number(text.trim())) {
+            operands.insert(name.clone(), number.into());
+        }
+    }
 }
 
 /// An operand whose text only the assembler will see, such as a macro's argument.

@@ -4,7 +4,7 @@ mod amdgcn;
 mod dpp;
 mod ptx;
 
-pub(super) use amdgcn::takes_integer;
+pub(super) use amdgcn::{first_of, takes_integer, to_first_numbers};
 pub(super) use ptx::without_shadows;
 
 use super::inert;
@@ -31,6 +31,8 @@ struct Given<'a> {
     name: &'a str,
     text: String,
     kind: Kind,
+    /// Whether a declaration for the chip or the variant is still to come.
+    is_provisional: bool,
 }
 
 impl fmt::Display for Given<'_> {
@@ -220,7 +222,19 @@ fn given<'a>(
                 choices.aliasing = Aliasing::Apart;
             }
         }
-        given.push(Given { name, text, kind });
+        let is_provisional = std::ptr::eq(declarations, &probe.definition.takes)
+            && (probe
+                .variants()
+                .iter()
+                .map(|it| &it.fits)
+                .chain([&probe.definition.fits]))
+            .any(|fits| fits.contains_key(name));
+        given.push(Given {
+            name,
+            text,
+            kind,
+            is_provisional,
+        });
     }
     Ok(given)
 }
@@ -253,5 +267,5 @@ pub(crate) fn fault_in_examples(
         Checks::of_use(probe, probe.lang, &mut examples)?
             .with_variant(probe, variant, config, probe.lang, &examples)
     };
-    probe.examples(variant).and_then(check).err()
+    probe.examples(variant, config).and_then(check).err()
 }

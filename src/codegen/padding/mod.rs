@@ -8,8 +8,7 @@ mod tests;
 
 use crate::amdgpu::analysis::{self, Code, Entry, EntryKind, Line, UNFINISHED};
 use crate::amdgpu::instruction::Instruction;
-use crate::amdgpu::number::integer;
-use crate::amdgpu::operand::{File, Registers};
+use crate::amdgpu::operand::{File, Registers, added_up};
 use crate::amdgpu::statement::{Statement, pieces, without_comments};
 use crate::error::{Error, Result};
 use crate::probe::definition::Variant;
@@ -65,7 +64,9 @@ impl Padding {
         if !probe.lang.is_amd_assembly() || !probe.is_operation() {
             return Ok(Self::default());
         }
-        let examples = probe.examples(variant).map_err(|why| probe.fault(why))?;
+        let examples = probe
+            .examples(variant, config)
+            .map_err(|why| probe.fault(why))?;
         let takes = |(name, _): (&str, &str)| probe.definition.optional.contains_key(name);
         let text = |given: &[(&str, &str)], changes: &Variables| {
             let mut operands = examples.clone();
@@ -196,20 +197,6 @@ fn instructions(code: &str) -> Option<Vec<String>> {
         Some(added_up(statement.text) + if is_dpp { " row_mask:0xf" } else { "" })
     });
     printed.collect()
-}
-
-/// `v[8:11]` for `v[8:8+3]`.
-fn added_up(text: &str) -> String {
-    let parts = text.split_inclusive(['[', ':', ']']).map(|part| {
-        let terms = part.strip_suffix([':', ']'])?;
-        let sum: Option<i64> = terms.split('+').map(|term| integer(term.trim())).sum();
-        Some(format!("{}{}", sum?, &part[terms.len()..]))
-    });
-    let written = text.split_inclusive(['[', ':', ']']);
-    (parts
-        .zip(written)
-        .map(|(sum, part)| sum.unwrap_or(part.into())))
-    .collect()
 }
 
 /// The text with what is in its gaps, each line with the number of the gap that is before it.

@@ -1,0 +1,108 @@
+//! Reads the registers in a kernel's text.
+
+use super::named::marks;
+use super::pool::{Pool, Span};
+use crate::amdgpu::number::Number;
+use crate::amdgpu::operand::{File, Registers, added_up};
+use crate::amdgpu::statement::{is_listed, is_word, split_word, without_comments};
+use crate::codegen::placement::NAMED;
+use crate::error::{Error, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each reaches registers that it does not name.
+const INDIRECT: [&str; 7] = [
+    "s_swappc",
+    "s_swap_pc",
+    "s_call",
+    "s_movrel",
+    "v_movrel",
+    "s_set_gpr_idx",
+    "s_set_vgpr_msb",
+];
+
+/// No file has more, and so any number that is kept can be added to.
+const MOST: i64 = 1024;
+
+fn span(text: &str) -> Option<Span> {
+    let Registers {
+        file, first, count, ..
+    } = Registers::parse(&added_up(text))?;
+    let is_pooled = [File::Vector, File::Accumulator, File::Scalar].contains(&file);
+    match (first, count?) {
+        (Number::Known(first @ 0..MOST), Number::Known(count @ 1..=MOST)) if is_pooled => {
+            Some(Span::new(file, first as u32, count as u32))
+        }
+        _ => None,
+    }
+}
+
+/// The registers that have no mark, and the first thing that hides which registers it uses.
+pub(super) fn registers(text: &str) -> (BTreeSet<Span>, Option<String>) {
+    let code = without_comments(text);
+    let (mut spans, mut hidden, mut rest) = (BTreeSet::new(), None, &*code);
+    while let Some(start) = rest.find(is_word) {
+        rest = &rest[start..];
+        let (word, after) = split_word(rest);
+        let is_file = is_listed("v s a acc", word);
+        let is_range = is_file && after.trim_start_matches([' ', '\t']).starts_with('[');
+        let end = match is_range {
+            true => rest.find([']', '\n']).map_or(rest.len(), |end| end + 1),
+            false => word.len(),
+        };
+        let token = &rest[..end];
+        match span(token) {
+            Some(span) => drop(spans.insert(span)),
+            None if token.contains(NAMED) => {}
+            None if is_range || INDIRECT.iter().any(|it| word.starts_with(it)) => {
+                hidden.get_or_insert_with(|| token.trim().into());
+            }
+            None => {}
+        }
+        // As in `v\index` or `v1\digit`, within `.irp`.
+        if after.starts_with('\\') && (is_file || span(word).is_some()) {
+            hidden.get_or_insert_with(|| format!("{word}\\{}", split_word(&after[1..]).0));
+        }
+        rest = &rest[end..];
+    }
+    (spans, hidden)
+}
+
+/// The registers of a kernel's `numbered`.
+pub(super) fn listed(text: &str) -> Result<Vec<Span>> {
+    let words = text.split([',', ' ']).filter(|word| !word.is_empty());
+    let spans = words.map(|word| {
+        span(word).ok_or_else(|| {
+            Error::Invalid(format!(
+                "`numbered` lists registers such as \"v[8:15], s20\", and `{word}` is none"
+            ))
+        })
+    });
+    spans.collect()
+}
+
+/// Registers are handed out as the template runs, and it may write its text in another order. So
+/// this sees to it that no two names have a register at once.
+pub(super) fn check_lives(text: &str, pool: &Pool) -> Result<()> {
+    let mut lives = BTreeMap::new();
+    for (id, place) in marks(&without_comments(text)) {
+        lives.entry(id).or_insert(place.clone()).end = place.end;
+    }
+    let mut lives = Vec::from_iter(lives);
+    lives.sort_by_key(|(_, life)| life.start);
+    let mut holders = BTreeMap::new();
+    for (id, life) in lives {
+        let foreign = || Error::Invalid("a register of another kernel is used in this one".into());
+        let (name, span) = pool.find(id).ok_or_else(foreign)?;
+        for number in span.numbers() {
+            let before = holders.insert((span.file, number), (name, life.end));
+            if let Some((other, _)) = before.filter(|(_, end)| *end > life.start) {
+                return Err(Error::Invalid(format!(
+                    "`{other}` and `{name}` would both be in {}. A register is used after its block has \
+                     ended, or text is made in one place and written in another",
+                    Span::new(span.file, number, 1)
+                )));
+            }
+        }
+    }
+    Ok(())
+}
