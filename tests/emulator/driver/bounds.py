@@ -1,12 +1,10 @@
 """Checks an access before it runs, since the emulator would use any address as it is."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
-from state import NULL, Fault, Wave
+from state import NULL, Fault, Step, Wave
 
-Step = Callable[[Wave], None]
 WORDS = {"byte": 1, "short": 2, "dword": 4}
 
 

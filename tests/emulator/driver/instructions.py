@@ -4,18 +4,16 @@ import functools
 import hashlib
 import os
 import pickle
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import lanes
 from bounds import checked
-from state import NULL, Lacks, Wave
+from state import NULL, Lacks, Step, Wave
 from test.mockgpu.amd import emu
 from tinygrad.device import Device
 
-Step = Callable[[Wave], None]
 SOURCES = b"".join(map(Path.read_bytes, sorted(Path(emu.__file__).parent.glob("*.py"))))
 VERSION = hashlib.sha256(SOURCES + Path(__file__).read_bytes()).hexdigest()[:16]
 CACHE = Path(os.environ["CACHEDB"]).parent / VERSION
@@ -51,6 +49,8 @@ def compile_anew(inst: Any, code: bytes, model: str, wave_size: int, folder: Pat
     # The emulator ties the wave size to the model, and the width of a lane mask to that.
     if wave_size == 64 and "CNDMASK" in inst.op_name:
         inst.canonical_op_bits["s2"] = 64
+    # With vector stores, the C that it writes for an integer MFMA does not compile.
+    Device["CPU"].renderer.supports_float4 = False
     emu._wave_size, decoder = lambda _: wave_size, emu.decode_inst
     emu.decode_inst = lambda *_: inst
     try:
@@ -77,7 +77,7 @@ def parse(code: bytes, model: str) -> Any:
         inst = emu.decode_inst(code, model)
         name_of(inst)
     except ValueError as error:
-        raise Lacks("the encoding") from error
+        raise Lacks(f"this encoding on {model[:4].upper()}") from error
     return inst
 
 
@@ -111,5 +111,7 @@ def decode(code: bytes, model: str, wave_size: int) -> Instruction:
         parse(code, model),
         functools.partial(emulated, model=model, wave_size=wave_size),
     )
+    if name_of(inst) == "v_nop":
+        return Instruction(lambda wave: setattr(wave, "pc", wave.pc + inst.size()))
     run = lanes.routed(inst, name_of(inst), code, emulate) or emulate(code)
     return Instruction(run, is_barrier=name_of(inst) in ("s_barrier", "s_barrier_wait"))

@@ -4,15 +4,16 @@ It lacks `ds_swizzle_b32`, the swaps, and some DPP controls. It also runs DPP a 
 that a result in place feeds later lanes, and writes to lanes that the control leaves out.
 """
 
+from __future__ import annotations
+
 import array
 import struct
 from collections.abc import Callable
 from typing import Any
 
-from state import Lacks, Wave, address_of
+from state import Lacks, Step, Wave, address_of
 
-Step = Callable[[Wave], None]
-DPP, IDENTITY = 0xFA, 0xE4
+DPP, LITERAL, IDENTITY = 0xFA, 0xFF, 0xE4
 # Holds the routed operand for one instruction. A 16-bit instruction can name no higher VGPR.
 SPARE = 127
 
@@ -94,11 +95,23 @@ def moves(size: int, sources: Callable[[int], list[tuple[int, int, int]]]) -> St
     return run
 
 
+def with_literal(code: bytes, emulated: Step) -> Step:
+    """The emulator looks for a permlane's literal among the inline constants."""
+
+    def run(wave: Wave) -> None:
+        (wave.s[LITERAL],) = struct.unpack_from("<I", code, 8)
+        emulated(wave)
+
+    return run
+
+
 def routed(inst: Any, name: str, code: bytes, emulate: Callable[[bytes], Step]) -> Step | None:
     """How to run an instruction that needs help, or None for any other."""
     kind = type(inst).__name__
     if kind.endswith("DPP16") or (kind.startswith("VOP3") and inst.src0.offset == DPP):
         return dpp(code, kind.startswith("VOP3"), emulate)
+    if name in ("v_permlane16_b32", "v_permlanex16_b32"):
+        return with_literal(code, emulate(code))
     if name == "ds_swizzle_b32":
         pattern = inst.offset1 << 8 | inst.offset0
         if pattern >> 15:

@@ -1,8 +1,11 @@
 """The registers and memory that the emulator's compiled instructions work on."""
 
+from __future__ import annotations
+
 import ctypes
 import functools
 import mmap
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from test.mockgpu.amd import emu
@@ -128,3 +131,7 @@ class Wave:
 
     def registers(self) -> bytes:
         return b"".join(self.given)
+
+
+# Runs one instruction.
+Step = Callable[[Wave], None]
