@@ -233,7 +233,10 @@ fn unread(operand: &Given, choices: &Choices, checks: &mut Checks) -> Result<Spa
     for keyword in &choices.keywords {
         checks.add(format!(".ifnc {keyword},{text}"), &why);
     }
-    checks.refuse_if(is_wrong, &why)?;
+    match choices.registers.is_empty() && choices.constants.is_empty() {
+        true => checks.add_error(&why),
+        false => checks.refuse_if(is_wrong, &why)?,
+    }
     for _ in &choices.keywords {
         checks.add(".endif", &why);
     }

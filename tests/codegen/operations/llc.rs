@@ -191,7 +191,7 @@ fn agrees(fixture: &str, least: usize) {
 #[test]
 #[ignore = "needs llc-22 and llvm-mc-22"]
 fn arithmetic_is_what_llc_selects() {
-    agrees("arithmetic", 1145);
+    agrees("arithmetic", 1506);
 }
 
 #[test]

@@ -15,7 +15,7 @@ const GENERIC: [&str; 6] = [
 
 /// The same call in a template and as a macro. Each takes a path that the examples in the probe
 /// files do not.
-const CALLS: [(&str, &str); 13] = [
+const CALLS: [(&str, &str); 16] = [
     (
         r#"op.add_u32("v0", "v1", "v2", dpp="row_shr:1 bound_ctrl:1")"#,
         r#"op_add_u32 v0, v1, v2, "row_shr:1 bound_ctrl:1""#,
@@ -48,10 +48,22 @@ const CALLS: [(&str, &str); 13] = [
         r#"op.buffer_descriptor(8, 2, 4096)"#,
         "op_buffer_descriptor 8, 2, 4096",
     ),
+    (
+        r#"op.compare("s[4:5]" if wave == 64 else "s4", "neq_f32", "2.0", "v5")"#,
+        "op_compare MASK, neq_f32, 2.0, v5",
+    ),
+    (
+        r#"op.select_b32("v0", "s[4:5]" if wave == 64 else "s4", 0, "v5")"#,
+        "op_select_b32 v0, MASK, 0, v5",
+    ),
     (r#"op.cmpx("ge_i32", "v4", "v5")"#, "op_cmpx ge_i32, v4, v5"),
     (
         r#"op.dot4_i32_i8("v0", "v1", "v2", "v0", chain="1", tmp="v7", tmp2="v8", tmp3="v9")"#,
         "op_dot4_i32_i8 v0, v1, v2, v0, chain=1, tmp=v7, tmp2=v8, tmp3=v9",
+    ),
+    (
+        r#"op.branch_unless("lg_u32", "s0", 1000, "done") ~ "\ndone: s_endpgm""#,
+        "op_branch_unless lg_u32, s0, 1000, done\ndone: s_endpgm",
     ),
 ];
 
@@ -87,6 +99,8 @@ fn the_macro_file_assembles_and_matches_templates() {
     (sandbox.run(&format!("{report} -t {}", chips.join(",")))).exits(0);
     for chip in Chip::each(&chips) {
         let macros = generate(&sandbox, chip, "--emit asm");
+        let invocations =
+            invocations.replace("MASK", if chip.wave == 64 { "s[4:5]" } else { "s4" });
         let invoked = assemble(chip, &format!("{macros}\n{invocations}\n"));
         let command = format!("gen calls.s.j2 --matrix m.json {}", chip.options());
         let expanded = assemble(chip, &sandbox.run(&command).exits(0).stdout);

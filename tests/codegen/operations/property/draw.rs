@@ -54,7 +54,7 @@ fn tuple_by_number(id: &str, name: &str) -> Option<(char, i64)> {
 }
 
 /// Plain operands for an operation, none of which could be taken for another or for a variant's own.
-pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
+pub fn plain(id: &str, names: &[String], wave: i64) -> Vec<Operand> {
     let sized = |bits: &str| id.split('_').any(|part| part == bits);
     let width = [
         ("b64", 2),
@@ -85,6 +85,9 @@ pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
             "dpp" if id == "op.mov_dpp" => Meaning::Dpp("row_mirror row_mask:0xf bank_mask:0xf"),
             "dpp" => Meaning::Dpp(""),
             "test" => Meaning::Text("lt_u32"),
+            "label" => Meaning::Text("0"),
+            "mask" | "saved" => registers('s', wave / 32),
+            "a" | "b" if id.starts_with("op.branch_") => registers('s', 1),
             _ if by_number => tuple.map(|(file, count)| registers(file, count)).unwrap(),
             "dst" | "c" if id == "op.mad_u64_u32" => registers('v', 2),
             "dst" if id.starts_with("op.s_load") => Meaning::Registers('s', 64, width, ["", ""]),
@@ -94,7 +97,7 @@ pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
             "dst" if id == "op.read_lane" => registers('s', 1),
             "dst" if id == "op.agpr_write" => registers('a', 1),
             "src" if id == "op.agpr_read" => registers('a', 1),
-            "dst" | "a" | "b" | "offset" if id.starts_with("op.s_") => registers('s', 1),
+            "dst" | "src" | "a" | "b" | "offset" if id.starts_with("op.s_") => registers('s', 1),
             "dst" | "src" | "acc" | "a" | "b" => registers('v', width),
             _ => registers('v', 1),
         };
@@ -113,6 +116,19 @@ pub fn plain(id: &str, names: &[String]) -> Vec<Operand> {
         }
     };
     names.iter().enumerate().map(operand).collect()
+}
+
+/// For a variant that cannot take a plain operand: a text of the kind that was asked for, which
+/// could be taken for nothing else.
+pub fn stand_in(plain: &Operand, asked: &Operand) -> String {
+    match (&plain.meaning, &asked.meaning) {
+        (&Meaning::Registers(_, first, 1, _), other) if *other != plain.meaning => match *other {
+            Meaning::Registers(file, ..) => spelled(file, first + 4, 1),
+            Meaning::Text(_) => spelled('s', first + 4, 1),
+            _ => format!("{:#x}", 0x4a5b_6c00 + first),
+        },
+        _ => plain.text.clone(),
+    }
 }
 
 fn number(random: &mut TestRng, value: i64) -> String {
@@ -233,6 +249,7 @@ pub fn changed(random: &mut TestRng, plain: &[Operand]) -> Vec<Operand> {
                 let (text, is_on) = pick(random, &FLAGS);
                 (text.into(), Meaning::Flag(is_on))
             }
+            Meaning::Text(_) if plain[index].name == "label" => continue,
             Meaning::Text(_) => {
                 let test = pick(random, &["ge_i32", "eq_f32", "ne_u32"]);
                 (test.into(), Meaning::Text(test))

@@ -34,6 +34,7 @@ fn float_type(id: &str, operands: &[Operand], name: &str) -> Option<&'static str
     match () {
         _ if name == "c" && id.contains("dot2") || is_float_test => Some("f32"),
         _ if ["op.cvt_f16_f32", "op.pack_f16x2"].contains(&id) => Some("f32"),
+        _ if id.ends_with("copy_b32") || id == "op.select_b32" => Some("f32"),
         _ if id.contains("dot2")
             || id.contains("bf16")
             || id.contains("pk_")
@@ -121,11 +122,11 @@ fn parts(instruction: &str) -> (&str, Vec<&str>, Vec<&str>) {
     (mnemonic, operands, fields.collect())
 }
 
-/// For each operand of each instruction, the earlier instructions that wrote what it reads.
+/// For each operand of each instruction, the earlier instructions that changed what it reads.
 fn flow(code: &[String]) -> Vec<Vec<usize>> {
     let (mut writers, mut flow) = (HashMap::new(), Vec::new());
     for (index, instruction) in code.iter().enumerate() {
-        let (mnemonic, operands, _) = parts(instruction);
+        let (mnemonic, operands, fields) = parts(instruction);
         let cells = |token: &str| match registers(token) {
             Some((_, file, first, count, _)) => (first..first + count)
                 .map(|number| format!("{file}{number}"))
@@ -152,6 +153,9 @@ fn flow(code: &[String]) -> Vec<Vec<usize>> {
                     .filter_map(|cell| writers.get(cell).copied())
                     .collect(),
             );
+        }
+        if mnemonic == "v_mov_b32" && operands[0] == operands[1] && fields.is_empty() {
+            continue;
         }
         writers.extend(
             operands[..written]

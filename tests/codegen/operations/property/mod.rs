@@ -62,6 +62,8 @@ fn operations(oracle: &Oracle, lang: Lang, config: &Config) -> Vec<(String, Vec<
 
 struct Use {
     id: String,
+    /// The one wave size that its operands are for, if they hold a lane mask.
+    wave: Option<i64>,
     plain: Vec<Operand>,
     asked: Vec<Operand>,
 }
@@ -92,10 +94,10 @@ impl Use {
         format!("{} {}", self.id.replace('.', "_"), arguments(&self.asked))
     }
 
-    /// A macro cannot see the type in `cmpx`'s `test`, so it takes a constant of either kind.
+    /// A macro cannot see the type in a `test`, so it takes a constant of either kind.
     fn is_beyond_macros(&self) -> bool {
         let is_float = |operand: &Operand| matches!(operand.meaning, Meaning::Float(_));
-        self.id == "op.cmpx" && self.asked.iter().any(is_float)
+        ["op.cmpx", "op.compare"].contains(&&*self.id) && self.asked.iter().any(is_float)
     }
 
     /// The plain operands, but for those that choose the instructions.
@@ -114,6 +116,41 @@ impl Use {
         }
         operands
     }
+
+    /// The reference; then, where variants differ in the kinds that they take, the same with stand-ins.
+    fn references(&self) -> Vec<Vec<Operand>> {
+        let mut all = vec![self.reference()];
+        if ["op.copy_b32", "op.compare"].contains(&&*self.id) {
+            for (index, (plain, asked)) in self.plain.iter().zip(&self.asked).enumerate() {
+                let text = draw::stand_in(plain, asked);
+                for mut operands in all.clone().into_iter().filter(|_| text != plain.text) {
+                    operands[index].text = text.clone();
+                    all.push(operands);
+                }
+            }
+        }
+        all
+    }
+
+    /// A reference's code with each stand-in spelled as the plain operand.
+    fn without_stand_ins(&self, code: &[String]) -> Vec<String> {
+        let (plain, last) = (self.reference(), self.references().pop().unwrap());
+        let restore = |line: &String| {
+            let pairs = last.iter().zip(&plain);
+            pairs.fold(line.clone(), |line, (from, to)| {
+                line.replace(&from.text, &to.text)
+            })
+        };
+        code.iter().map(restore).collect()
+    }
+
+    fn is_for(&self, config: &Config) -> bool {
+        self.wave.is_none_or(|wave| wave == wave_of(config))
+    }
+}
+
+fn wave_of(config: &Config) -> i64 {
+    config.flag("wave").unwrap().parse().unwrap()
 }
 
 /// What llvm-objdump reads in the bytes that each source assembles to, less the padding, which
@@ -144,6 +181,8 @@ fn disassemble(chip: &str, prelude: &str, sources: &[&str]) -> Vec<Vec<String>> 
         } else if let Some((text, _)) = line.split_once("//")
             && !PADDING.iter().any(|it| text.trim().starts_with(it))
         {
+            // A branch by 0 may reach the next use, and is then printed with its label.
+            let text = text.replace(&format!("use_{}", code.len()), "0");
             code.last_mut()
                 .unwrap()
                 .push(text.split("/*").next().unwrap().trim().into());
@@ -212,24 +251,25 @@ fn try_on(
     };
     let mut plain = HashMap::new();
     let mut reference = |each: &Use, variant: Option<String>| {
-        let operands = each.reference();
-        let key = (each.id.clone(), variant.clone(), arguments(&operands));
-        let generate = || {
-            let template = variant
-                .iter()
-                .fold(each.template(&operands), |template, name| {
-                    template.variant(&each.id, name)
-                });
-            oracle
-                .generate(&template, &config)
-                .map(|generated| generated.source)
-                .ok()
-        };
-        plain.entry(key).or_insert_with(generate).clone()
+        each.references().into_iter().find_map(|operands| {
+            let key = (each.id.clone(), variant.clone(), arguments(&operands));
+            let generate = || {
+                let template = variant
+                    .iter()
+                    .fold(each.template(&operands), |template, name| {
+                        template.variant(&each.id, name)
+                    });
+                oracle
+                    .generate(&template, &config)
+                    .map(|generated| generated.source)
+                    .ok()
+            };
+            plain.entry(key).or_insert_with(generate).clone()
+        })
     };
     let (mut refusals, mut accepted) = (BTreeMap::new(), Vec::new());
     for (index, each) in uses.iter().enumerate() {
-        if reference(each, None).is_none() {
+        if !each.is_for(&config) || reference(each, None).is_none() {
             refusals.insert(index, None);
             continue;
         }
@@ -254,6 +294,7 @@ fn try_on(
     }
     let macros = oracle.macros(&config).unwrap() + SYMBOLS;
     let mut as_macros = accepted_as_macros(chip, &macros, uses);
+    as_macros.retain(|&index| uses[index].is_for(&config));
     let answerable = uses.len() - refusals.values().filter(|why| why.is_none()).count();
     counts.encoded_as_macros += as_macros.len();
     counts.refused_as_macros += answerable - as_macros.len();
@@ -261,7 +302,8 @@ fn try_on(
     accepted.extend(as_macros.iter().map(|&index| {
         (
             &uses[index],
-            reference(&uses[index], None).unwrap(),
+            reference(&uses[index], None)
+                .unwrap_or_else(|| panic!("only the macro takes {}", uses[index].invocation())),
             uses[index].invocation(),
         )
     }));
@@ -282,7 +324,7 @@ fn try_on(
             &each.id,
             &each.plain,
             &each.asked,
-            &code[0],
+            &each.without_stand_ins(&code[0]),
             &code[1],
             counter.and_then(|most| most.as_int()).unwrap_or(0),
         ) {
@@ -312,13 +354,16 @@ fn an_amd_use_is_refused_or_encodes_what_was_asked() {
     );
     let (mut random, mut uses) = (seeded(), Vec::new());
     for (id, names) in &operations {
-        let plain = draw::plain(id, names);
+        let has_mask = names.iter().any(|name| name == "mask");
         // An operation with more operands has more ways to go wrong.
         for _ in 0..(draws(2) * names.len()).max(1) {
+            let wave = has_mask.then(|| draw::pick(&mut random, &[32, 64]));
+            let plain = draw::plain(id, names, wave.unwrap_or(64));
             uses.push(Use {
                 id: id.clone(),
+                wave,
                 asked: draw::changed(&mut random, &plain),
-                plain: plain.clone(),
+                plain,
             });
         }
     }

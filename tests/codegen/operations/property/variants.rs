@@ -1,13 +1,14 @@
 //! Each variant that a chip has gets through `gen`, whose analysis must know its instructions.
 
-use super::{Use, draw, operations};
+use super::{Use, draw, operations, wave_of};
 use crate::common::{probe, sharing_prober};
 use asmcaps::{Catalogue, Lang, Oracle};
 
 const CONFIGS: &str = "gfx803,gfx900,gfx908,gfx942,gfx950,gfx1010:wave=64,gfx1030,gfx1100,gfx1100:wave=64,gfx1201,gfx1201:wave=64,gfx1250";
 
-/// One in the range of each variant of `lane_xor`.
-const DISTANCES: [u32; 12] = [0, 1, 4, 7, 8, 9, 12, 15, 16, 32, 33, 48];
+/// Changes to the plain operands, for the variants that do not take those.
+const CHANGES: &str = ",distance=0,distance=1,distance=7,distance=8,distance=9,distance=12,distance=15,\
+    distance=16,distance=32,distance=33,distance=48,a=1000,b=1000,a=s2 b=s3,src=a1,dst=a0,dst=a0 src=s2,dst=a0 src=a1";
 
 #[test]
 #[ignore = "needs a rustc with the AMDGPU back end"]
@@ -23,28 +24,25 @@ fn every_variant_is_generated_on_each_chip_that_has_it() {
             let Some(cell) = row.results.get(id.as_str()) else {
                 continue;
             };
-            let (id, plain) = (id.clone(), draw::plain(id, names));
+            let plain = draw::plain(id, names, wave_of(&config));
             let each = Use {
-                id,
+                id: id.clone(),
+                wave: None,
                 asked: plain.clone(),
                 plain,
             };
             for variant in cell.variant.iter().chain(&cell.fallbacks) {
-                let generate = |distance: &u32| {
+                let generate = |changes: &str| {
                     let mut operands = each.plain.clone();
-                    for operand in operands.iter_mut().filter(|it| it.name == "distance") {
-                        operand.text = distance.to_string();
+                    for (name, text) in changes.split(' ').filter_map(|it| it.split_once('=')) {
+                        operands.iter_mut().find(|it| it.name == name)?.text = text.into();
                     }
-                    let template = each.template(&operands).variant(&each.id, &**variant);
-                    oracle.generate(&template, &config).map(drop)
+                    let template = each.template(&operands).variant(id, &**variant);
+                    Some(oracle.generate(&template, &config).map(drop))
                 };
-                match DISTANCES.iter().any(|it| generate(it).is_ok()) {
+                match CHANGES.split(',').filter_map(generate).any(|it| it.is_ok()) {
                     true => generated += 1,
-                    false => faults.push(format!(
-                        "{config} {} {variant}: {:?}",
-                        each.id,
-                        generate(&0)
-                    )),
+                    false => faults.push(format!("{config} {id} {variant}: {:?}", generate(""))),
                 }
             }
         }
