@@ -10,13 +10,13 @@ const CLAUSE_LINES: usize = 65;
 const OFFSET_LINES: usize = 8;
 const ADDS: [&str; 4] = ["s_add_", "s_addc_", "s_sub_", "s_subb_"];
 const JUMPS: [&str; 4] = ["s_branch", "s_cbranch_", "s_call_", "s_subvector_loop"];
-const FILLERS: [&str; 4] = ["s_wait", "s_nop", "v_nop", "s_code_end"];
+const FILLERS: [&str; 5] = ["s_wait", "s_nop", "v_nop", "s_code_end", "s_dcache_wb"];
 
 fn is(line: &Line, starts: &[&str]) -> bool {
     starts.iter().any(|start| line.text.starts_with(start))
 }
 
-/// Whether it does nothing but pass time. Mending and alignment put nothing else in the code.
+/// Whether it changes no value. Mending and alignment put nothing else in the code.
 fn is_filler(line: &Line) -> bool {
     let moves_nothing = |it: Instruction| {
         let operands = Vec::from_iter(it.operands().map(|operand| operand.text));
