@@ -65,6 +65,11 @@ impl Source {
         self.lang().is_amd_assembly()
     }
 
+    /// Its instructions are not traced to lines, and it is never mended.
+    pub(super) fn is_ir(&self) -> bool {
+        self.lang() == Lang::LlvmIr
+    }
+
     pub(super) fn document(&self, file: &Path) -> Option<Arc<Document>> {
         let real = file.canonicalize().ok()?;
         let own = self.main.path.as_ref();
@@ -246,7 +251,12 @@ impl<'a> Program<'a> {
             if let Some(tool) = &tool {
                 return reading::disassemble(session, tool, config, pieces);
             }
-            let map = self.map_with(Want::Text)?.ok_or_else(|| {
+            let map = match self.map_with(Want::Text) {
+                // llc cannot assemble its own listing.
+                Err(_) if self.source.is_ir() => None,
+                map => map?,
+            };
+            let map = map.ok_or_else(|| {
                 let lack = disassembler::lack(&session.tool);
                 Error::MissingTool(format!("it needs a disassembler, and {lack}"))
             })?;
@@ -311,6 +321,9 @@ impl<'a> Program<'a> {
 
     /// `None` if the source of an instruction cannot be told.
     pub(crate) fn finder(&self) -> Result<Option<Finder<'_>>> {
+        if self.source.is_ir() {
+            return Ok(None);
+        }
         let listing = (!self.source.is_assembly()).then_some(&*self.output.text);
         Ok((self.map()?).map(|map| Finder::new(&self.source, &self.joined, map, listing)))
     }

@@ -135,7 +135,10 @@ fn settle(
     let mut rounds = 0;
     let why = loop {
         let Some(source) = attempt(&program, &mut verification, &limits)? else {
-            break "its place in the source cannot be told".into();
+            break match program.source.is_ir() {
+                true => "IR is never changed, so add it to the `asm` string by hand".into(),
+                false => "its place in the source cannot be told".into(),
+            };
         };
         let next = match Program::build(program.session, source, program.fragment) {
             Ok(next) => next,

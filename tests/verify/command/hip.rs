@@ -70,7 +70,7 @@ fn the_padding_after_a_function_that_never_returns_is_not_followed() {
 }
 
 #[test]
-#[ignore = "needs clang-22"]
+#[ignore = "needs clang-22 and llc-22"]
 fn opencl_and_llvm_ir_are_verified_too() {
     let sandbox = Sandbox::sharing();
     let code = "ds_read_b32 v1, v0\\n v_mov_b32 v0, v1";
@@ -82,6 +82,10 @@ fn opencl_and_llvm_ir_are_verified_too() {
     let call = format!("call void asm sideeffect \"{code}\", \"~{{v0}},~{{v1}}\"()");
     let ir = format!("define amdgpu_kernel void @k() {{\n{call}\nret void\n}}\n");
     sandbox.write("k.ll", ir);
-    let ran = sandbox.run("verify k.ll -t gfx942 --toolchain rustc");
-    ran.exits(1).says("error[load-wait]");
+    for tool in ["rustc", "clang-22", "llc-22"] {
+        let line = format!("verify k.ll -t gfx942 --toolchain {tool}");
+        sandbox.run(&line).exits(1).says("error[load-wait]");
+        let mending = sandbox.run(&format!("{line} --fix"));
+        mending.exits(1).says("IR is never changed");
+    }
 }
