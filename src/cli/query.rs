@@ -17,7 +17,7 @@ use asmcaps::query::Answer;
   asmcaps query 'wgmma and cp.async.bulk' --target h100
   asmcaps query __builtin_amdgcn_sdot4 --target mi300x
   asmcaps query waitcnt.lgkmcnt_max --target mi300x
-  asmcaps query 'native(ptx.mma.m16n8k64.s4)' --target h100
+  asmcaps query 'native(ptx.mma.m16n8k64.s4)' --target a100
   asmcaps query 'op.dot4_i32_i8 and lds_bytes >= 65536' --target 'gfx9*' --qualifying")]
 pub struct Query {
     expression: String,

@@ -173,6 +173,8 @@ fn every_output_that_is_shown_is_the_real_one() {
     let mut faults = Vec::new();
     let mut compare = |page: &str, line: &str, shown: &str| {
         let ran = match shown.split([' ', '\n']).next() {
+            // That no variant fits is an answer.
+            Some("error:") if shown.contains(": no variant of ") => run(&sandbox, line).exits(1),
             Some("error:") => run(&sandbox, line).exits(2),
             Some("no") => run(&sandbox, line).exits(1),
             _ => answer(&sandbox, line),
