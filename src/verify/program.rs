@@ -5,8 +5,9 @@ use super::finder::Finder;
 use super::inline::LINE_FLAGS;
 use super::marks::{Map, Marks};
 use super::reading::{self, END, Reading};
-use super::report::{Place, Verification};
+use super::report::{Finding, Place, Setting, Verification};
 use crate::amdgpu::analysis::{Code, EntryKind};
+use crate::amdgpu::number::integer;
 use crate::amdgpu::object::Object;
 use crate::engine::Session;
 use crate::error::{Error, Result};
@@ -122,6 +123,23 @@ fn shortened(file: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let short = file.strip_prefix(here).or(file.strip_prefix("."));
     short.unwrap_or(file).display().to_string()
+}
+
+/// With a reservation turned off, no count of numbered SGPRs leaves room for the special ones.
+fn add_reservation(finding: &mut Finding, finder: &Finder) {
+    let kernel = finding.kernel.as_deref().unwrap_or_default();
+    let written = |key| {
+        let (document, field) = finder.field(kernel, key)?;
+        integer(&document.text[field.value?])
+    };
+    if let Some(key) = finding.reservation.filter(|key| written(key) == Some(0)) {
+        (finding.settings).retain(|it| written(it.key) < it.value.map(i64::from));
+        finding.settings.push(Setting {
+            key,
+            value: Some(1),
+            position: None,
+        });
+    }
 }
 
 pub(crate) struct Program<'a> {
@@ -308,6 +326,7 @@ impl<'a> Program<'a> {
         };
         for finding in &mut verification.findings {
             (finding.effect.iter_mut().chain(&mut finding.cause)).for_each(locate);
+            add_reservation(finding, &finder);
             for setting in &mut finding.settings {
                 let field =
                     finder.field(finding.kernel.as_deref().unwrap_or_default(), setting.key);

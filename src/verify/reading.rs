@@ -277,6 +277,7 @@ pub(super) fn analyse(
             insert: fault.remedy,
             settings: Vec::new(),
             unmended: None,
+            reservation: None,
         };
         let (analysis, of_descriptors) = match Program::new(&code) {
             Ok(program) => (
@@ -304,6 +305,7 @@ pub(super) fn analyse(
                     .chain(found.also)
                     .map(setting)
                     .collect(),
+                reservation: found.reservation,
                 ..finding(found.fault)
             }
         }));

@@ -63,6 +63,9 @@ pub struct Finding {
     /// After mending, why this was left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmended: Option<String>,
+    /// A directive that joins the settings if the source turns it off.
+    #[serde(skip)]
+    pub(super) reservation: Option<&'static str>,
 }
 
 /// Code of which nothing can be said.

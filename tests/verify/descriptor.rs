@@ -186,9 +186,18 @@ fn vcc_and_its_kin_take_the_last_sgprs() {
         .finds(&["sgpr-count: s16"])
         .mends();
     bare("gfx803", "s_mov_b32 s13, 0; v_cmp_eq_u32 vcc, 0, v0").finds(&[]);
-    bare("gfx803", "s_mov_b32 s14, 0; v_cmp_eq_u32 vcc, 0, v0").finds(&["sgpr-count: VCC takes"]);
+    for register in ["s14", "s15", "s23"] {
+        let body = format!("s_mov_b32 {register}, 0; v_cmp_eq_u32 vcc, 0, v0");
+        for count in [12, 16] {
+            let settings = format!("reserve_vcc 0; reserve_flat_scratch 0; next_free_sgpr {count}");
+            (kernel("gfx803", &body).with(&settings))
+                .finds(&["sgpr-count: VCC takes"])
+                .mends();
+        }
+    }
     bare("gfx803", "s_mov_b32 s10, 0; s_mov_b64 flat_scratch, 0")
-        .finds(&["sgpr-count: the last 6"]);
+        .finds(&["sgpr-count: the last 6"])
+        .mends();
     bare("gfx900:xnack+", "s_mov_b32 s12, 0")
         .finds(&["sgpr-count: the last 4"])
         .mends();

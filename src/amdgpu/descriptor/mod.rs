@@ -82,6 +82,8 @@ pub(crate) struct Finding {
     pub setting: Option<Setting>,
     /// What must change along with it.
     pub also: Option<Setting>,
+    /// A directive that the setting counts on being 1, as it is by default. No object shows it.
+    pub reservation: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -190,6 +192,7 @@ impl Found<'_> {
             fault,
             setting: None,
             also: None,
+            reservation: None,
         });
         &mut self.findings[index]
     }

@@ -56,7 +56,14 @@ pub(super) fn check(subject: &Subject, usage: &Usage, found: &mut Found) {
             4 => ", and VCC and the xnack mask take the last 4",
             _ => ", and VCC, the xnack mask and flat scratch take the last 6",
         };
-        (found.add(SGPR_COUNT, message).at(line)).mended_by(".amdhsa_next_free_sgpr", needed);
+        let finding = found.add(SGPR_COUNT, message).at(line);
+        finding
+            .mended_by(".amdhsa_next_free_sgpr", needed)
+            .reservation = match special {
+            2 => Some(".amdhsa_reserve_vcc"),
+            6 if !subject.has(Trait::ArchitectedScratch) => Some(".amdhsa_reserve_flat_scratch"),
+            _ => None,
+        };
     }
 }
 
