@@ -28,9 +28,8 @@ impl Offer<'_> {
             Ok(Some(index)) => return Choice::Image(index),
             Ok(None) => {}
             Err(doubt) => {
-                return self
-                    .in_every_mode(device)
-                    .map_or(Choice::Unknown(doubt), Choice::Image);
+                let usual = self.by_mode(device).map(|(index, _)| index);
+                return usual.map_or(Choice::Unknown(doubt), Choice::Image);
             }
         }
         let mut unjudged =
@@ -61,18 +60,11 @@ impl Offer<'_> {
     }
 
     /// A unit with both `xnack+` and `xnack-` loads whichever mode the device is in. This is the
-    /// image for the usual modes, if there is one for every mode that the device's name leaves open.
-    fn in_every_mode(&self, device: &Device) -> Option<usize> {
-        let mut names = vec![device.to_string()];
-        for (axis, signs) in [("sramecc", ['+', '-']), ("xnack", ['-', '+'])] {
-            if device.chip().axes.contains_key(axis) && !names[0].contains(axis) {
-                let modes = |name: &String| signs.map(|sign| format!("{name}:{axis}{sign}"));
-                names = names.iter().flat_map(modes).collect();
-            }
-        }
-        let best = |name: &String| self.best(&self.targets.device(name).ok()?).ok()?;
-        let all: Option<Vec<usize>> = names.iter().map(best).collect();
-        Some(all?[0])
+    /// image for the usual mode, and the note that names them all.
+    pub(super) fn by_mode(&self, device: &Device) -> Option<(usize, String)> {
+        let (indices, configs): (Vec<_>, Vec<_>) = self.configs().unzip();
+        let by_mode = device.by_mode(&configs)?;
+        Some((indices[by_mode.usual], by_mode.doubt))
     }
 
     /// What it has, and what is wrong with the images that come nearest.

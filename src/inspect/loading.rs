@@ -86,6 +86,7 @@ impl Inspector {
                 Choice::Image(chosen) => {
                     let image = &unit.unit.images[*chosen];
                     images.insert(image.target.clone());
+                    notes.extend(unit.modes[position].take());
                     kernels.append(&mut load.kernels);
                     needs_cuda = needs_cuda.max(load.needs_cuda);
                     loaded += usize::from(!unit.unit.spare);

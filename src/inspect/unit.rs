@@ -35,6 +35,8 @@ pub(super) struct Read {
     pub names: Vec<KernelInfo>,
     /// For each device.
     pub loads: Vec<Load>,
+    /// For each device, the images that it may load, if that depends on its mode.
+    pub modes: Vec<Option<String>>,
 }
 
 pub(super) struct Load {
@@ -55,6 +57,7 @@ impl Inspector {
             targets: &targets,
         };
         let choices = Vec::from_iter(self.devices.iter().map(|device| offer.choice(device)));
+        let modes = Vec::from_iter(self.devices.iter().map(|it| Some(offer.by_mode(it)?.1)));
         let configs = Vec::from_iter(offer.images.into_iter().map(|(_, config)| config));
 
         let mut wanted = Vec::from_iter(choices.iter().filter_map(|choice| match choice {
@@ -118,6 +121,7 @@ impl Inspector {
             is_stub,
             names,
             loads,
+            modes,
         })
     }
 

@@ -8,6 +8,7 @@ use super::device::{Features, feature_words};
 use super::spelling::{Reach, Sm};
 use super::{Config, Device, Fact, Target};
 use crate::error::{Error, Result};
+use indexmap::IndexSet;
 
 /// Whether a device can run a build.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,6 +52,14 @@ pub struct Choice<'a> {
     pub doubts: Vec<String>,
 }
 
+/// A device runs one of some builds whatever its mode, and its name does not say which.
+pub(crate) struct ByMode {
+    /// The position of the build for the usual mode.
+    pub usual: usize,
+    /// The builds, and how to tell them apart.
+    pub doubt: String,
+}
+
 /// CUDA 13.2 was the first to run other GPUs' cubins on a Tegra (PyTorch, torch/cuda/__init__.py).
 const PTX_OF_CUDA_13_2: &str = "9.2";
 
@@ -86,8 +95,9 @@ impl Device {
         &self,
         builds: impl IntoIterator<Item = &'a Config>,
     ) -> Result<Option<Choice<'a>>> {
+        let builds = Vec::from_iter(builds);
         let (mut best, mut doubts) = (None::<(Rank, usize, &Config)>, Vec::new());
-        for (index, config) in builds.into_iter().enumerate() {
+        for (index, &config) in builds.iter().enumerate() {
             match self.fit(config) {
                 Fit::Runs(rank) if best.is_none_or(|best| rank > best.0) => {
                     best = Some((rank, index, config));
@@ -95,6 +105,11 @@ impl Device {
                 Fit::Unknown(why) if !doubts.contains(&why) => doubts.push(why),
                 _ => {}
             }
+        }
+        if !doubts.is_empty()
+            && let Some(by_mode) = self.by_mode(&builds)
+        {
+            doubts = vec![by_mode.doubt];
         }
         if let Some(slip) = self.slip.as_ref().filter(|_| best.is_none()) {
             doubts.push(format!(
@@ -110,6 +125,40 @@ impl Device {
                 doubts,
             })),
         }
+    }
+
+    /// `None` unless each mode that its name leaves open has a build, and not all have the same.
+    pub(crate) fn by_mode(&self, builds: &[&Config]) -> Option<ByMode> {
+        let (mut modes, mut advice) = (vec![self.clone()], Vec::new());
+        for (index, axis) in ID_AXES.into_iter().enumerate() {
+            let is_open = self.features[index].is_none() && self.chip.axes.contains_key(axis);
+            if is_open && builds.iter().any(|build| build.chosen(axis).is_some()) {
+                let is_usually_on = axis == "sramecc";
+                let both = |mode: Self| {
+                    [is_usually_on, !is_usually_on].map(|on| {
+                        let mut mode = mode.clone();
+                        mode.features[index] = Some(on);
+                        mode
+                    })
+                };
+                modes = modes.into_iter().flat_map(both).collect();
+                advice.push(format!(":{axis}+ or :{axis}-"));
+            }
+        }
+        if advice.is_empty() {
+            return None;
+        }
+        let best = |mode: &Self| Some(mode.select(builds.iter().copied()).ok()??.index);
+        let chosen: IndexSet<usize> = modes.iter().map(best).collect::<Option<_>>()?;
+        let ids = Vec::from_iter(chosen.iter().map(|&index| builds[index].target_id()));
+        (ids.len() > 1).then(|| ByMode {
+            usual: chosen[0],
+            doubt: format!(
+                "`{self}` runs {}, by its mode: add {}, as rocminfo shows it",
+                ids.join(" or "),
+                advice.join(" and ")
+            ),
+        })
     }
 
     fn fit_by_id(&self, build: &Config) -> Fit {

@@ -96,6 +96,8 @@ fn every_container_gives_the_same_targets_and_kernels() {
 #[test]
 #[ignore = "needs clang-22 and lld"]
 fn a_device_needs_an_image_from_every_unit() {
+    const BY_MODE: &str =
+        "runs gfx90a:xnack- or gfx90a:xnack+, by its mode: add :xnack+ or :xnack-";
     let sandbox = Sandbox::new();
     hip(
         &sandbox,
@@ -155,7 +157,11 @@ fn a_device_needs_an_image_from_every_unit() {
         .says("gfx11-generic   code object 6  1 of 2");
     run("-t mi250")
         .exits(0)
-        .says("gfx90a: yes, from gfx90a:xnack- and gfx90a");
+        .says("gfx90a: yes, from gfx90a:xnack- and gfx90a")
+        .says(BY_MODE);
+    let select = |rest: &str| sandbox.run(&format!("select mi250 --from gfx90a:xnack+,{rest}"));
+    select("gfx90a:xnack-").exits(2).says(BY_MODE);
+    select("gfx90a:xnack-,gfx90a").exits(0).says(BY_MODE);
     let partly = run("-t mi250,gfx942:xnack+")
         .exits(1)
         .says("no, only 1 of 2 units");
