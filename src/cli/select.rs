@@ -17,7 +17,7 @@ pub struct Select {
     /// As it names itself, or a product: gfx942:sramecc+:xnack-, sm_89, 8.9, h100, native
     device: String,
     /// The targets that were built [default: from GPU_TARGETS, TORCH_CUDA_ARCH_LIST and their kin]
-    #[arg(long, value_name = "LIST")]
+    #[arg(long, value_name = "LIST", alias = "target", short_alias = 't')]
     from: Vec<String>,
     /// Add targets of your own, or change the built-in ones
     #[arg(long, value_name = "FILE")]

@@ -140,7 +140,25 @@ impl Expression {
             (kind, Some(detail)) => format!("{kind}: {detail}"),
             (kind, None) => kind.to_string(),
         };
-        Error::Invalid(format!("in the expression `{}`: {why}", self.text))
+        let advice = advice(&tokens(&self.text));
+        Error::Invalid(format!("in the expression `{}`: {why}{advice}", self.text))
+    }
+}
+
+/// For a faulty expression that looks like a pattern, an instruction or a call.
+fn advice(tokens: &[&str]) -> &'static str {
+    let is_name = |token: &str| {
+        token.starts_with(is_name_char) && !KEYWORDS.contains(&&*token.to_ascii_lowercase())
+    };
+    let is_operand = |token: &str| is_name(token) || ["%", "[", "{", "(", ";"].contains(&token);
+    match *tokens {
+        ["*", name] | [name, "*"] | ["*", name, "*"] | [name, ".", "*"] if is_name(name) => {
+            "; `asmcaps isa` lists the instructions that match a pattern"
+        }
+        [name, next, ..] if is_name(name) && is_operand(next) => {
+            "; give a name alone, join names with `and` or `or`, or give whole code to `asmcaps check -e`"
+        }
+        _ => "",
     }
 }
 

@@ -49,6 +49,12 @@ impl Oracle {
 
     /// The error for a name that has no probe and no saved cell.
     pub(super) fn lacks(&self, name: &str, configs: &[Config]) -> Error {
+        // AMD's manuals write mnemonics in capitals.
+        let lower = name.to_ascii_lowercase();
+        let is_real = |kind| self.prober.is_name_anywhere(&self.catalogue, &lower, kind);
+        if lower != name && self.kind_of(&lower).is_some_and(is_real) {
+            return Error::unknown("name", name, [&lower]);
+        }
         let unknown = self.unknown(name, configs);
         if self.is_live() || Kind::of(name).is_none() {
             return unknown;

@@ -1,7 +1,6 @@
 //! GPUs as they name themselves.
 
 use super::config::ID_AXES;
-use super::select::items;
 use super::spelling::{Reach, Sm};
 use super::{Config, Family, Flags, Origin, Target, Targets};
 use crate::error::{Error, Result};
@@ -81,7 +80,7 @@ impl Targets {
     /// The devices of a target list, in its order and without repeats. There is at least one.
     pub fn devices(&self, list: &str) -> Result<Vec<Device>> {
         let mut devices = Vec::new();
-        for item in items(&list.to_lowercase()) {
+        for item in &self.items_of(list) {
             let (name, features) = split_id(item)?;
             for config in self.select(name, &Flags::default())? {
                 let target = config.target();

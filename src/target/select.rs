@@ -114,6 +114,28 @@ impl Targets {
         variables::note(list)
     }
 
+    /// The items of a list in lower case. The words of a product, such as `RX 7900 XTX`, are one item.
+    pub(super) fn items_of(&self, list: &str) -> Vec<String> {
+        const MOST_WORDS: usize = 4;
+        let list = list.to_lowercase();
+        let words = Vec::from_iter(items(&list));
+        let is_product = |item: &str| {
+            let name = item.split(':').next().unwrap_or_default();
+            let mut aliases = self.iter().flat_map(|target| &target.aliases);
+            aliases.any(|alias| alias == name)
+        };
+        let (mut rest, mut joined) = (&words[..], Vec::new());
+        while !rest.is_empty() {
+            let count = (2..=rest.len().min(MOST_WORDS)).rfind(|&count| {
+                !rest[..count - 1].concat().contains(':') && is_product(&rest[..count].concat())
+            });
+            let (item, later) = rest.split_at(count.unwrap_or(1));
+            joined.push(item.concat());
+            rest = later;
+        }
+        joined
+    }
+
     pub(crate) fn select_with(
         &self,
         list: &str,
@@ -121,7 +143,7 @@ impl Targets {
         answerer: &dyn Answerer,
     ) -> Result<Vec<Config>> {
         let (mut configs, mut skipped) = (Vec::new(), None);
-        for item in items(&list.to_lowercase()) {
+        for item in &self.items_of(list) {
             let mut parts = item.split(':');
             let name = parts.next().unwrap_or_default();
             let mut own = BTreeMap::new();

@@ -37,6 +37,10 @@ fn a_device_gets_the_best_build_that_it_surely_runs() {
         gfx1202                 | gfx1202                            | gfx1202
         gfx943                  | gfx942                             | ?
         gfx1400                 | gfx12-generic                      | -
+        RX 7900 XTX             | MI 300X, RX 7900 XT gfx1030        | gfx1100
+        RX 7900 XT              | MI 300X:xnack+ RX 7600:wave=64     | -
+        MI 300X:xnack+          | MI 300X:xnack+ gfx90a              | gfx942:xnack+
+        RTX 4060 Ti             | A100 8.6                           | sm_86
         mi300x                  | sm_90                              | -
         sm_89                   | 7.5 8.0 8.6 9.0                    | sm_86
         8.6                     | 7.5 8.9 9.0+PTX                    | -
@@ -101,6 +105,8 @@ fn select_prints_a_name_or_nothing() {
     let sandbox = Sandbox::new();
     let ran = sandbox.run("select gfx942:sramecc+:xnack- --from 'gfx90a;gfx942'");
     assert_eq!(ran.exits(0).stdout, "gfx942\n");
+    let ran = sandbox.run("select 'RTX 4090' --target 8.0");
+    assert_eq!(ran.exits(0).stdout, "sm_80\n");
     let ran = sandbox.run("select b200 --from '8.0 9.0a+PTX'").exits(1);
     assert_eq!(ran.says("only on compute capability 9.0").stdout, "");
     let mut from_variable = sandbox.command("select 12.0 --format json");

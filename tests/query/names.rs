@@ -189,3 +189,20 @@ fn a_no_on_a_plain_nvidia_target_names_the_sibling_that_has_it() {
     let saved = sandbox.run(&format!("query {wgmma} -t sm_90 --matrix both.json"));
     saved.exits(1).says("sm_90a has it");
 }
+
+#[test]
+fn an_ordinary_mistake_is_told_what_to_write() {
+    let sandbox = Sandbox::sharing();
+    for (line, advice) in [
+        ("query 'v_mfma*'", "`asmcaps isa` lists"),
+        ("query 'v_add_f32 v0, v1, v2'", "`asmcaps check -e`"),
+        ("query 'cp.async;'", "give a name alone"),
+        ("query 'v_nop()'", "give a name alone"),
+        ("query 'mfma dot4'", "join names with `and`"),
+        ("query V_PK_ADD_F32", "did you mean `v_pk_add_f32`?"),
+        ("archs mfma --as hipcc", "names, nvcc, clang, torch, cmake"),
+    ] {
+        let ran = sandbox.run(&format!("{line} -t gfx90a --toolchain rustc"));
+        ran.exits(2).says(advice);
+    }
+}

@@ -70,6 +70,15 @@ impl Verify {
         if self.rules {
             return self.output.write(rules).map(|()| Outcome::Yes);
         }
+        if let Some(file) = &self.output.output
+            && !self.fix
+            && Lang::of_file(file).is_some()
+        {
+            return Err(Error::Invalid(format!(
+                "without --fix, -o takes the report, and {} is named like source",
+                file.display()
+            )));
+        }
         let prober = self.tools.prober(self.targets.database()?)?;
         let verifier = Verifier::new(&prober).mend_includes(self.fix_includes);
         let verifier = (self.allow.iter()).try_fold(verifier, |it, rule| it.allow(rule))?;

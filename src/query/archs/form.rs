@@ -140,6 +140,9 @@ impl std::str::FromStr for ArchForm {
     fn from_str(name: &str) -> Result<Self> {
         let mut forms = Self::ALL.into_iter();
         let form = forms.find(|form| form.name().eq_ignore_ascii_case(name));
-        form.ok_or_else(|| Error::unknown("form", name, Self::ALL.map(Self::name)))
+        form.ok_or_else(|| {
+            let names = Self::ALL.map(Self::name).join(", ");
+            Error::Invalid(format!("unknown form `{name}`; the forms are {names}"))
+        })
     }
 }

@@ -227,3 +227,12 @@ fn a_wait_between_two_sums_of_the_program_counter_changes_neither() {
         ),
     );
 }
+
+#[test]
+fn a_forgotten_fix_puts_no_report_in_a_source_file() {
+    let sandbox = Sandbox::sharing();
+    sandbox.write("k.s", format!("{LOAD}\n{USE}\n"));
+    let ran = sandbox.run("verify k.s -t gfx942 -o mended.s");
+    ran.exits(2).says("without --fix, -o takes the report");
+    assert!(!sandbox.path("mended.s").exists());
+}
