@@ -38,6 +38,15 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 fn readers_folder() -> Sandbox {
     let sandbox = Sandbox::sharing();
     std::os::unix::fs::symlink(repo("examples"), sandbox.path("examples")).unwrap();
+    // A template that is shown may give its file's name in a first comment.
+    for (_, block) in blocks("jinja") {
+        let comment = block
+            .strip_prefix("{# ")
+            .and_then(|it| it.split_once(" #}"));
+        if let Some((name, _)) = comment.filter(|it| it.0.ends_with(".j2")) {
+            sandbox.write(name, &block);
+        }
+    }
     sandbox.write("kernel.s", "s_endpgm\n");
     sandbox.write("gemm.s.j2", "{{ op.barrier() }}\n");
     sandbox.write(
@@ -164,6 +173,9 @@ fn shown_output_is_the_whole_output_but_for_an_ellipsis() {
     }
 }
 
+/// The errors that are an answer, and so have status 1.
+const DOES_NOT_FIT: [&str; 2] = [": no variant of ", ": no room for "];
+
 /// In a `console` block, each `$ asmcaps` line is followed by what it writes: standard output, and
 /// then standard error.
 #[test]
@@ -173,8 +185,9 @@ fn every_output_that_is_shown_is_the_real_one() {
     let mut faults = Vec::new();
     let mut compare = |page: &str, line: &str, shown: &str| {
         let ran = match shown.split([' ', '\n']).next() {
-            // That no variant fits is an answer.
-            Some("error:") if shown.contains(": no variant of ") => run(&sandbox, line).exits(1),
+            Some("error:") if DOES_NOT_FIT.iter().any(|it| shown.contains(it)) => {
+                run(&sandbox, line).exits(1)
+            }
             Some("error:") => run(&sandbox, line).exits(2),
             Some("no") => run(&sandbox, line).exits(1),
             _ => answer(&sandbox, line),
