@@ -72,6 +72,7 @@ impl Verify {
         }
         if let Some(file) = &self.output.output
             && !self.fix
+            && !self.files.contains(file)
             && Lang::of_file(file).is_some()
         {
             return Err(Error::Invalid(format!(

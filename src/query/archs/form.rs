@@ -141,8 +141,9 @@ impl std::str::FromStr for ArchForm {
         let mut forms = Self::ALL.into_iter();
         let form = forms.find(|form| form.name().eq_ignore_ascii_case(name));
         form.ok_or_else(|| {
-            let names = Self::ALL.map(Self::name).join(", ");
-            Error::Invalid(format!("unknown form `{name}`; the forms are {names}"))
+            let names = Self::ALL.map(Self::name);
+            let unknown = Error::unknown("form", name, names);
+            Error::Invalid(format!("{unknown} (the forms are {})", names.join(", ")))
         })
     }
 }

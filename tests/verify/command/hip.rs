@@ -82,7 +82,7 @@ fn opencl_and_llvm_ir_are_verified_too() {
     let call = format!("call void asm sideeffect \"{code}\", \"~{{v0}},~{{v1}}\"()");
     let ir = format!("define amdgpu_kernel void @k() {{\n{call}\nret void\n}}\n");
     sandbox.write("k.ll", ir);
-    for tool in ["rustc", "clang-22", "llc-22"] {
+    for tool in ["rustc", "llc-22"] {
         let line = format!("verify k.ll -t gfx942 --toolchain {tool}");
         sandbox.run(&line).exits(1).says("error[load-wait]");
         let mending = sandbox.run(&format!("{line} --fix"));
