@@ -75,8 +75,12 @@ fn on_emulator_arguments_of_every_type_arrive_in_any_order() {
 #[test]
 #[ignore = "needs tinygrad"]
 fn on_emulator_every_work_item_has_its_ids() {
-    for chip in CHIPS {
-        let object = build(chip, "ids", "");
+    let forms = ["--flag cov=4", "--flag cov=6 --set overwrite=true"];
+    for (chip, options) in CHIPS
+        .into_iter()
+        .flat_map(|chip| forms.map(|it| (chip, it)))
+    {
+        let object = build(chip, "ids", options);
         for (kernel, size) in [
             ("line", [200, 1, 1]),
             ("sheet", [16, 9, 1]),
@@ -95,7 +99,7 @@ fn on_emulator_every_work_item_has_its_ids() {
             object.launch(kernel, grid, &mut [output(&mut out)]);
             assert!(
                 out == wanted,
-                "{kernel} on {chip}: {:?}",
+                "{kernel} on {chip} {options}: {:?}",
                 out.chunks(7).zip(wanted.chunks(7)).find(|(a, b)| a != b)
             );
         }
@@ -204,6 +208,11 @@ fn on_emulator_a_reduction_gives_every_work_item_the_groups_result() {
     let mut random = seeded();
     for chip in CHIPS {
         let object = build(chip, "reduce", "");
+        let mut out = [0_u32; 192];
+        object.launch("again", [1, 1, 1], &mut [output(&mut out)]);
+        let wanted = (0..3).fold(0, |value, _| (0..192).map(|index| index + value).sum());
+        assert_eq!(out, [wanted; 192], "{chip}");
+
         for waves in [1, 3, 16] {
             let items = waves * chip.wave;
             // Sums of these are exact. The groups have positive, negative and mixed ones.
@@ -271,6 +280,34 @@ fn on_emulator_a_matrix_layout_places_every_element() {
             );
             assert_eq!(c.map(f32::from_bits)[..], wanted, "{chip} {options}");
         }
+    }
+}
+
+/// This reaches the chips whose matrix instructions the emulator cannot run.
+#[test]
+#[ignore = "needs tinygrad"]
+fn on_emulator_matrix_coordinates_are_those_of_each_generation() {
+    let has_matrices = |chip: &Chip| !["gfx900", "gfx906"].contains(&chip.name);
+    for chip in CHIPS.into_iter().filter(has_matrices) {
+        let (elements, quarters) = (256 / chip.wave as u32, chip.wave as u32 / 16);
+        let wanted = (0..chip.wave as u32).flat_map(|lane| {
+            let quarter = lane / 16;
+            let (first_k, first_row, step) = match chip.model() {
+                "rdna3" => (0, quarter, quarters),
+                "rdna4" => (quarter * elements, quarter % 2 * 8 + quarter / 2 * 4, 1),
+                _ => (
+                    quarter * if chip.name == "gfx950" { 8 } else { 4 },
+                    quarter * 4,
+                    1,
+                ),
+            };
+            let rows = (0..elements).map(move |element| first_row + element * step);
+            [lane % 16, first_k].into_iter().chain(rows)
+        });
+        let wanted = Vec::from_iter(wanted);
+        let mut out = vec![0_u32; wanted.len()];
+        build(chip, "coordinates", "").launch("coordinates", [1, 1, 1], &mut [output(&mut out)]);
+        assert_eq!(out, wanted, "{chip}");
     }
 }
 

@@ -14,8 +14,8 @@ const TOP: &str = "# List of AMD operations
 This page is generated from the catalogue and from a run on [the emulator](emulator.md), which says how.
 [Operations](operations.md) has the conventions that hold for all of them.
 
-Optional operands are in brackets. One marked # is the number of the first register of a tuple. After a
-variant come its scratch registers, and in capitals what else it overwrites.
+Optional operands are in brackets. One marked # is a tuple, which a macro takes by its first register's
+number. After a variant come its scratch registers, and in capitals what else it overwrites.
 
 A variant in **bold** gave the right results on the emulator. † marks one for which the harness
 [moved values between lanes](emulator.md#what-the-harness-adds). The others were [not run](#not-run).
