@@ -174,7 +174,7 @@ fn shown_output_is_the_whole_output_but_for_an_ellipsis() {
 }
 
 /// The errors that are an answer, and so have status 1.
-const DOES_NOT_FIT: [&str; 2] = [": no variant of ", ": no room for "];
+const REFUSALS: [&str; 3] = [": rejected on ", ": no variant of ", ": no room for "];
 
 /// In a `console` block, each `$ asmcaps` line is followed by what it writes: standard output, and
 /// then standard error.
@@ -185,7 +185,7 @@ fn every_output_that_is_shown_is_the_real_one() {
     let mut faults = Vec::new();
     let mut compare = |page: &str, line: &str, shown: &str| {
         let ran = match shown.split([' ', '\n']).next() {
-            Some("error:") if DOES_NOT_FIT.iter().any(|it| shown.contains(it)) => {
+            Some("error:") if REFUSALS.iter().any(|it| shown.contains(it)) => {
                 run(&sandbox, line).exits(1)
             }
             Some("error:") => run(&sandbox, line).exits(2),
