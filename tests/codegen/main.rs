@@ -4,6 +4,7 @@
 mod common;
 
 mod emit;
+mod kernel;
 mod lit;
 mod meaning;
 mod operations;

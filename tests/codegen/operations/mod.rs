@@ -1,6 +1,5 @@
-//! The built-in AMD operations and the example kernels, against the real tools.
+//! The built-in AMD operations, against the real tools.
 
-mod kernels;
 mod lanes;
 mod listing;
 mod llc;
@@ -9,21 +8,21 @@ mod property;
 mod wave;
 
 /// The chips that every kernel must build for.
-const CHIPS: [&str; 11] = [
+pub const CHIPS: [&str; 11] = [
     "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1151",
     "gfx1201", "gfx1250",
 ];
 
 /// A target and a wave size.
 #[derive(Clone, Copy, Debug)]
-struct Chip {
-    name: &'static str,
-    wave: u32,
+pub struct Chip {
+    pub name: &'static str,
+    pub wave: u32,
 }
 
 impl Chip {
     /// The targets in each wave size that they have.
-    fn each(names: &[&'static str]) -> Vec<Self> {
+    pub fn each(names: &[&'static str]) -> Vec<Self> {
         let waves = |name: &str| match name {
             "gfx1250" => &[32][..],
             _ if name.starts_with("gfx1") => &[32, 64],
@@ -36,12 +35,12 @@ impl Chip {
     }
 
     /// The options that select it in asmcaps.
-    fn options(self) -> String {
+    pub fn options(self) -> String {
         format!("--target {} --flag wave={}", self.name, self.wave)
     }
 
     /// The options that select it in LLVM's own tools.
-    fn llvm_options(self) -> [String; 2] {
+    pub fn llvm_options(self) -> [String; 2] {
         [
             format!("-mcpu={}", self.name),
             format!("-mattr=+wavefrontsize{}", self.wave),
@@ -51,21 +50,21 @@ impl Chip {
 
 /// Fills the shared cache with every operation in one batch a chip. `gen` alone would start the
 /// tool again for each operation that it meets.
-fn probe_operations(toolchain: &str, chips: &[&str]) {
+pub fn probe_operations(toolchain: &str, chips: &[&str]) {
     let operations = asmcaps::Catalogue::builtin().only(["op.*"]).unwrap();
     let prober = crate::common::sharing_prober(toolchain);
     crate::common::probe(&prober, &operations, &chips.join(","));
 }
 
 /// A path in the repository, quoted for `Sandbox::run`.
-fn quoted(path: &str) -> String {
+pub fn quoted(path: &str) -> String {
     shlex::try_quote(crate::common::repo(path).to_str().unwrap())
         .unwrap()
         .into_owned()
 }
 
 /// The output of a tool that must succeed.
-fn output(program: &str, arguments: &[String], input: &str) -> String {
+pub fn output(program: &str, arguments: &[String], input: &str) -> String {
     let command = duct::cmd(program, arguments).stdin_bytes(input);
     let ran = command.stdout_capture().stderr_capture().unchecked().run();
     let ran = ran.unwrap_or_else(|error| panic!("cannot run {program}: {error}"));

@@ -35,8 +35,27 @@ fn placed(ran: Ran) -> Vec<String> {
     lines.map(|(code, _)| code.trim().into()).collect()
 }
 
+/// The instructions of each loop of a kernel, from a label to the branch back to it.
+pub fn loops<'a>(assembly: &'a str, kernel: &str) -> Vec<Vec<&'a str>> {
+    let lines = (assembly.lines()).map(|it| it.split([';', '/']).next().unwrap().trim());
+    let lines = lines.skip_while(|line| *line != format!("{kernel}:"));
+    let lines = Vec::from_iter(lines.take_while(|line| !line.starts_with(".amdhsa_kernel")));
+    let own = |(at, line): (usize, &&str)| {
+        let label = line.split_once("branch")?.1.split_once(' ')?.1;
+        let top = (lines[..at].iter()).position(|it| it.strip_suffix(':') == Some(label))?;
+        let own = lines[top..=at].iter().copied();
+        let own = Vec::from_iter(own.filter(|it| !it.is_empty() && !it.starts_with('.')));
+        own.iter()
+            .any(|it| it.starts_with("global_load"))
+            .then_some(own)
+    };
+    let loops = Vec::from_iter(lines.iter().enumerate().filter_map(own));
+    assert!(!loops.is_empty(), "{assembly}");
+    loops
+}
+
 /// The states of the `s_nop`s and `v_nop`s among some lines.
-fn idle_states<'a>(lines: impl IntoIterator<Item = &'a str>) -> u32 {
+pub fn idle_states<'a>(lines: impl IntoIterator<Item = &'a str>) -> u32 {
     let states = |line: &str| match Vec::from_iter(line.split_whitespace())[..] {
         ["s_nop", count, ..] => count.parse::<u32>().unwrap() + 1,
         ["v_nop", ..] => 1,

@@ -138,7 +138,7 @@ fn loads_wait_at_once_unless_the_template_has_waits_of_its_own() {
             .stdout;
         assert_eq!(source.matches("vmcnt(0)").count(), waits, "{source}");
     }
-    for name in ["gemm_f16", "wave_sum", "dot_i8"] {
+    for name in ["gemm_f16", "wave_sum", "dot_i8", "softmax"] {
         let template = repo(&format!("examples/kernels/{name}.s.j2"));
         for chip in ["gfx942", "gfx1100", "gfx1250"] {
             let options = format!("-t {chip} --matrix m.json -o k.s");

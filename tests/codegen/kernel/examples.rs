@@ -1,22 +1,21 @@
 //! The example kernels become loadable code objects that use the best instructions of each chip.
 
-use super::{CHIPS, Chip, output, probe_operations, quoted};
-use crate::common::Sandbox;
+use super::EXAMPLES;
+use crate::common::{Sandbox, repo};
+use crate::operations::{CHIPS, Chip, output, probe_operations, quoted};
 use regex::Regex;
-
-const KERNELS: [&str; 3] = ["gemm_f16", "wave_sum", "dot_i8"];
 
 /// Patterns that the disassembly must hold.
 fn best(kernel: &str, chip: Chip) -> Vec<&'static str> {
     let across_rows = match (chip.name, chip.wave) {
-        ("gfx950", _) => vec!["v_permlane16_swap_b32", "v_permlane32_swap_b32"],
-        (name, _) if name.starts_with("gfx9") => vec!["ds_bpermute_b32"],
+        (name, _) if name.starts_with("gfx9") => vec!["v_readlane_b32"],
         (_, 32) => vec!["v_permlanex16_b32"],
         ("gfx1030", _) => vec!["v_permlanex16_b32", "v_readlane_b32"],
         _ => vec!["v_permlanex16_b32", "v_permlane64_b32"],
     };
     let multiply = match (kernel, chip.name) {
-        ("wave_sum", _) => "v_add_f32_dpp",
+        ("softmax", _) => "v_exp_f32",
+        ("wave_sum" | "rmsnorm", _) => "v_add_f32_dpp",
         ("dot_i8", "gfx900") => "v_mul_i32_i24_sdwa",
         ("dot_i8", "gfx1100" | "gfx1151" | "gfx1201" | "gfx1250") => {
             r"v_dot4_i32_iu8 .* neg_lo:\[1,1,0\]"
@@ -32,7 +31,7 @@ fn best(kernel: &str, chip: Chip) -> Vec<&'static str> {
         _ => "v_wmma_f32_16x16x16_f16",
     };
     match kernel {
-        "gemm_f16" => vec![multiply],
+        "gemm_f16" | "gemm_tiled" => vec![multiply],
         _ => [vec![multiply], across_rows].concat(),
     }
 }
@@ -53,13 +52,16 @@ fn build_all(toolchain: &str, chips: &[&'static str]) {
     let object = sandbox.path("kernel.hsaco").display().to_string();
     probe_operations(toolchain, chips);
     for chip in Chip::each(chips) {
-        for kernel in KERNELS {
+        for kernel in EXAMPLES {
             let template = quoted(&format!("examples/kernels/{kernel}.s.j2"));
             let options = format!("--toolchain {toolchain} {}", chip.options());
             sandbox
                 .run(&format!(
                     "gen {template} {options} --object -o kernel.hsaco"
                 ))
+                .exits(0);
+            sandbox
+                .run("verify kernel.hsaco --toolchain clang-22")
                 .exits(0);
 
             let wave = format!("--mattr=+wavefrontsize{}", chip.wave);
@@ -113,18 +115,35 @@ fn kernels_build_with_llvm_mc_and_rustc() {
     }
 }
 
+/// The lines of a file that are no comment and match the pattern.
+fn matching(path: &std::path::Path, pattern: &str) -> Vec<String> {
+    let (text, pattern) = (
+        std::fs::read_to_string(path).unwrap(),
+        Regex::new(pattern).unwrap(),
+    );
+    let lines = text
+        .lines()
+        .filter(|it| !it.starts_with('#') && pattern.is_match(it));
+    lines
+        .map(|line| format!("{}: {line}", path.display()))
+        .collect()
+}
+
 #[test]
-fn kernels_and_operations_name_no_chip() {
-    let chip = Regex::new(r"gfx[0-9]|target\.(name|generation)").unwrap();
-    let kernels = KERNELS.map(|kernel| format!("{kernel}.s.j2"));
-    let kernels = kernels.iter().map(String::as_str).chain(["kernel.j2"]);
-    let kernels = kernels.map(|name| crate::common::repo("examples/kernels").join(name));
-    let operations = crate::common::repo("probes/amdgcn/op").read_dir().unwrap();
-    for path in kernels.chain(operations.map(|entry| entry.unwrap().path())) {
-        let text = std::fs::read_to_string(&path).unwrap();
-        let named = text
-            .lines()
-            .find(|line| !line.starts_with('#') && chip.is_match(line));
-        assert_eq!(named, None, "in {}", path.display());
+fn the_examples_have_no_plumbing_and_nothing_names_a_chip() {
+    let chip = r"gfx[0-9]|target\.(name|generation)";
+    let plumbing =
+        format!(r"{chip}|amdhsa|s_wait|s_nop|op\.wait|[^.a-z0-9_][vsa](\[[0-9]+:|[0-9]+[^a-z])");
+    let kernels = EXAMPLES.map(|kernel| format!("{kernel}.s.j2"));
+    for name in kernels.iter().map(String::as_str).chain(["fallback.j2"]) {
+        assert_eq!(
+            matching(&repo("examples/kernels").join(name), &plumbing),
+            [""; 0]
+        );
     }
+    for file in repo("probes/amdgcn/op").read_dir().unwrap() {
+        assert_eq!(matching(&file.unwrap().path(), chip), [""; 0]);
+    }
+    let softmax = std::fs::read_to_string(repo("examples/kernels/softmax.s.j2")).unwrap();
+    assert!(softmax.lines().count() <= 50);
 }
