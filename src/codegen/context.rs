@@ -123,7 +123,7 @@ impl Context {
         flag_uses::check(source, &self.config).map_err(invalid)?;
         flag_uses::check_literals(source, &self.oracle.prober.target_database())
             .map_err(|error| invalid(error.to_string()))?;
-        let source = jinja::prepare(source);
+        let source = super::closures::widened(jinja::prepare(source));
         Ok(match &mut self.attempt().template_lines {
             Some(lines) => lines.mark(name, &source),
             None => source,

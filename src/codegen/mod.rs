@@ -7,6 +7,7 @@
 //! | The answers as C, Rust, CMake or Python constants | [`Oracle::facts`] |
 //! | Tests for LLVM's lit | [`LitSuite`] |
 
+mod closures;
 mod context;
 mod emitting;
 mod facts;

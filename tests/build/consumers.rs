@@ -20,9 +20,9 @@ fn cargo(folder: &Path, arguments: &str) -> Command {
 }
 
 /// The first fenced block of the README that starts with `start`.
-fn readme_block(start: &str) -> String {
-    let readme = std::fs::read_to_string(repo("README.md")).unwrap();
-    let blocks = readme
+fn block_in(page: &str, start: &str) -> String {
+    let page = std::fs::read_to_string(repo(page)).unwrap();
+    let blocks = page
         .split("```")
         .skip(1)
         .step_by(2)
@@ -92,24 +92,18 @@ fn the_example_crate_builds_for_both_vendors() {
 
 #[test]
 #[ignore = "builds the library again"]
-fn the_readmes_build_script_works_as_written() {
-    let sandbox = new_crate(
-        "reader",
-        &readme_block("// build.rs"),
-        &readme_block("// src/main.rs"),
-    );
-    duct::cmd!(
-        "cp",
-        "-r",
-        repo("examples/kernels"),
-        sandbox.path("kernels")
-    )
-    .run()
-    .unwrap();
-    let run = Ran::of(cargo(&sandbox.path(""), "run").env("ASMCAPS_TOOLCHAIN", "rustc"))
-        .exits(0)
-        .says("wave_sum for gfx942");
-    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+fn the_manuals_build_scripts_work_as_written() {
+    for (name, page, output) in [
+        ("reader", "README.md", "wave_sum for gfx942"),
+        ("learner", "docs/tutorial.md", "softmax for gfx942: "),
+    ] {
+        let [script, main] = ["// build.rs", "// src/main.rs"].map(|it| block_in(page, it));
+        let sandbox = new_crate(name, &script, &main);
+        std::os::unix::fs::symlink(repo("examples/kernels"), sandbox.path("kernels")).unwrap();
+        let run = Ran::of(cargo(&sandbox.path(""), "run").env("ASMCAPS_TOOLCHAIN", "rustc"));
+        let run = run.exits(0).says(output);
+        assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::entry::Entry;
 use super::pool::{end_of, noun, other_than};
-use super::{Open, scan};
+use super::{Closed, Open, scan};
 use crate::amdgpu::descriptor::WIDE_SHIFTS;
 use crate::amdgpu::object::Trait;
 use crate::amdgpu::operand::File;
@@ -153,7 +153,6 @@ impl<'a> Frame<'a> {
             ("private_segment_fixed_size", Some(0)),
             ("wavefront_size", Some(chip.wave)),
             ("workgroup_processor_mode", chip.is_wgp_mode.map(u32::from)),
-            ("uniform_work_group_size", Some(1)),
             ("sgpr_count", Some(self.sgprs + chip.special_sgprs)),
             ("vgpr_count", Some(self.vector_registers())),
             ("agpr_count", chip.has_agprs.then_some(self.agprs)),
@@ -172,7 +171,7 @@ fn triple(config: &Config) -> String {
 pub(super) fn file(
     text: &str,
     padding: &str,
-    kernels: &str,
+    kernels: &[Closed],
     version: Option<i64>,
     config: &Config,
 ) -> String {
@@ -181,7 +180,11 @@ pub(super) fn file(
         Some(_) => String::new(),
         None => format!(".amdhsa_code_object_version {chosen}\n"),
     };
-    let minor = if version.unwrap_or(chosen) == 4 { 1 } else { 2 };
+    let (minor, uniform) = match version.unwrap_or(chosen) {
+        4 => (1, ""),
+        _ => (2, "    .uniform_work_group_size: 1\n"),
+    };
+    let kernels = String::from_iter(kernels.iter().flat_map(|it| [&it.metadata, uniform]));
     format!(
         "{head}{text}\n.text\n.rept {PADDING_WORDS}\n  {padding}\n.endr\n\n\
          .amdgpu_metadata\n---\namdhsa.version: [1, {minor}]\namdhsa.target: \"{}\"\n\

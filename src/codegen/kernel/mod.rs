@@ -268,14 +268,13 @@ impl Context {
                 return refuse(&unlisted(&cause, &kernel.name).to_string());
             }
         }
-        let metadata = String::from_iter(kernels.iter().map(|kernel| &*kernel.metadata));
         let padding = self.op("code_end", &[])?;
         let version = self.code_object_version()?.as_i64();
         let text = blocks::lines(&text);
         Ok(frame::file(
             &text,
             &padding,
-            &metadata,
+            &kernels,
             version,
             &self.config,
         ))

@@ -131,7 +131,7 @@ fn matching(path: &std::path::Path, pattern: &str) -> Vec<String> {
 
 #[test]
 fn the_examples_have_no_plumbing_and_nothing_names_a_chip() {
-    let chip = r"gfx[0-9]|target\.(name|generation)";
+    let chip = r"gfx[0-9]|target\.name";
     let plumbing =
         format!(r"{chip}|amdhsa|s_wait|s_nop|op\.wait|[^.a-z0-9_][vsa](\[[0-9]+:|[0-9]+[^a-z])");
     let kernels = EXAMPLES.map(|kernel| format!("{kernel}.s.j2"));

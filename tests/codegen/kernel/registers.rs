@@ -59,7 +59,7 @@ fn a_block_frees_its_registers_and_the_counts_are_what_was_used() {
         {% endcall %}{% endfor %}
         {% set later = k.vgprs('b', unused=64) %}{% set acc = k.agprs(sums=3) %}
         {{ op.copy_b32(acc.sums[2], 1000) }}";
-    for (chip, expected) in [("gfx908", [67, 3]), ("gfx942", [15, 3])] {
+    for (chip, expected) in [("gfx908", [67, 3]), ("gfx942", [71, 3])] {
         let source = generate(body, chip).exits(0).stdout;
         let counts = [".vgpr_count", ".agpr_count"].map(|key| field(&source, key));
         assert_eq!(counts, expected, "{chip}:\n{source}");
