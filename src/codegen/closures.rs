@@ -55,14 +55,19 @@ fn binding(statement: &str) -> Option<&str> {
 /// The source with a mention of its variables, which never runs, at the start of each body.
 pub(super) fn widened(source: String) -> String {
     let statements = statements(&source);
-    let bindings = statements.iter().filter_map(|(statement, _)| binding(statement));
+    let bindings = statements
+        .iter()
+        .filter_map(|(statement, _)| binding(statement));
     let mut names = BTreeSet::from_iter(bindings.flat_map(|it| it.split(|c| !is_name_char(c))));
     names.retain(|name| is_identifier(name) && !KEYWORDS.split(' ').any(|it| it == *name));
     let names = Vec::from_iter(names).join(", ");
     let (mut widened, mut done) = (String::new(), 0);
     for &(statement, end) in &statements {
         if ["call", "macro"].contains(&leading_name(statement)) {
-            widened += &format!("{} %}}{{% if false %}}{{{{ [{names}] }}}}{{% endif ", &source[done..end]);
+            widened += &format!(
+                "{} %}}{{% if false %}}{{{{ [{names}] }}}}{{% endif ",
+                &source[done..end]
+            );
             done = end;
         }
     }
@@ -79,5 +84,8 @@ fn a_body_sees_what_it_only_slices_or_sets_and_nothing_else_changes() {
 {% set n = n + 1 %}{% set ns.seen = n %}{{ all[1:] | join }}{{ n }} {% endcall %}{{ ns.seen }}
 {% raw %}{% call it() %}{% endraw %}{{ '{% macro m() %}' }}";
     let rendered = crate::probe::jinja::ENVIRONMENT.render_str(&widened(source.into()), ());
-    assert_eq!(rendered.unwrap(), "236 236 6\n{% call it() %}{% macro m() %}");
+    assert_eq!(
+        rendered.unwrap(),
+        "236 236 6\n{% call it() %}{% macro m() %}"
+    );
 }

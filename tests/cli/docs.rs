@@ -38,12 +38,14 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 fn readers_folder() -> Sandbox {
     let sandbox = Sandbox::sharing();
     std::os::unix::fs::symlink(repo("examples"), sandbox.path("examples")).unwrap();
-    // A template that is shown may give its file's name in a first comment.
-    for (_, block) in blocks("jinja") {
-        let comment = block
-            .strip_prefix("{# ")
-            .and_then(|it| it.split_once(" #}"));
-        if let Some((name, _)) = comment.filter(|it| it.0.ends_with(".j2")) {
+    // A file that is shown may give its name in a first comment.
+    for (_, block) in [blocks("jinja"), blocks("toml")].concat() {
+        let name = block
+            .lines()
+            .next()
+            .unwrap()
+            .trim_matches(['{', '#', ' ', '}']);
+        if name.ends_with(".j2") || name.ends_with(".toml") {
             sandbox.write(name, &block);
         }
     }

@@ -9,6 +9,13 @@ use crate::target::Config;
 /// The registers of a file that an instruction can name.
 const NAMEABLE: u32 = 256;
 
+/// Whether work-groups may span two compute units, where there is the choice.
+pub(super) fn wgp_mode(config: &Config) -> Option<bool> {
+    let traits = Traits::of(&config.target().name);
+    let has_choice = !traits.has(Trait::CountedSgprs) && !traits.has(Trait::WideRegisters);
+    has_choice.then(|| !config.is_on("cumode"))
+}
+
 #[derive(Clone)]
 pub(super) struct Chip {
     pub name: String,
@@ -20,8 +27,6 @@ pub(super) struct Chip {
     /// Whether faulting accesses are replayed by a counter of their own.
     pub counts_translations: bool,
     pub needs_prefetch: bool,
-    /// Whether work-groups may span two compute units, where there is the choice.
-    pub is_wgp_mode: Option<bool>,
     /// How many SGPRs follow the numbered ones: VCC, the xnack mask and flat scratch.
     pub special_sgprs: u32,
     traits: Traits,
@@ -45,8 +50,7 @@ impl Chip {
         let wave =
             (config.flag("wave").and_then(|it| it.parse().ok())).ok_or_else(|| lacks("wave"))?;
         let traits = Traits::of(&target.name);
-        let has_choice = !traits.has(Trait::CountedSgprs) && !traits.has(Trait::WideRegisters);
-        let is_wgp_mode = has_choice.then(|| !config.is_on("cumode"));
+        let is_wgp_mode = wgp_mode(config) == Some(true);
         let waves = items.div_ceil(wave);
         Ok(Self {
             lds_bytes: fact("lds_bytes")?,
@@ -62,11 +66,10 @@ impl Chip {
                 _ => 2,
             },
             sgprs: fact("sgprs")?,
-            vectors: most_vector_registers(target, wave, is_wgp_mode == Some(true), waves)
+            vectors: most_vector_registers(target, wave, is_wgp_mode, waves)
                 .ok_or_else(|| lacks("simd_vgprs"))?,
             name,
             wave,
-            is_wgp_mode,
             traits,
         })
     }

@@ -1,5 +1,6 @@
 //! What stands round a kernel's code: its symbol, descriptor and metadata.
 
+use super::chip::wgp_mode;
 use super::entry::Entry;
 use super::pool::{end_of, noun, other_than};
 use super::{Closed, Open, scan};
@@ -152,7 +153,6 @@ impl<'a> Frame<'a> {
             ("group_segment_fixed_size", Some(self.open.lds_bytes())),
             ("private_segment_fixed_size", Some(0)),
             ("wavefront_size", Some(chip.wave)),
-            ("workgroup_processor_mode", chip.is_wgp_mode.map(u32::from)),
             ("sgpr_count", Some(self.sgprs + chip.special_sgprs)),
             ("vgpr_count", Some(self.vector_registers())),
             ("agpr_count", chip.has_agprs.then_some(self.agprs)),
@@ -180,11 +180,14 @@ pub(super) fn file(
         Some(_) => String::new(),
         None => format!(".amdhsa_code_object_version {chosen}\n"),
     };
-    let (minor, uniform) = match version.unwrap_or(chosen) {
-        4 => (1, ""),
-        _ => (2, "    .uniform_work_group_size: 1\n"),
-    };
-    let kernels = String::from_iter(kernels.iter().flat_map(|it| [&it.metadata, uniform]));
+    let is_old = version.unwrap_or(chosen) == 4;
+    let minor = if is_old { 1 } else { 2 };
+    let mut newer = String::from("    .uniform_work_group_size: 1\n");
+    if let Some(is_on) = wgp_mode(config) {
+        newer += &format!("    .workgroup_processor_mode: {}\n", u8::from(is_on));
+    }
+    let newer = if is_old { "" } else { &newer };
+    let kernels = String::from_iter(kernels.iter().flat_map(|it| [&it.metadata, newer]));
     format!(
         "{head}{text}\n.text\n.rept {PADDING_WORDS}\n  {padding}\n.endr\n\n\
          .amdgpu_metadata\n---\namdhsa.version: [1, {minor}]\namdhsa.target: \"{}\"\n\

@@ -132,8 +132,9 @@ fn matching(path: &std::path::Path, pattern: &str) -> Vec<String> {
 #[test]
 fn the_examples_have_no_plumbing_and_nothing_names_a_chip() {
     let chip = r"gfx[0-9]|target\.name";
-    let plumbing =
-        format!(r"{chip}|amdhsa|s_wait|s_nop|op\.wait|[^.a-z0-9_][vsa](\[[0-9]+:|[0-9]+[^a-z])");
+    let plumbing = format!(
+        r"{chip}|generation|amdhsa|s_wait|s_nop|op\.wait|[^.a-z0-9_][vsa](\[[0-9]+:|[0-9]+[^a-z])"
+    );
     let kernels = EXAMPLES.map(|kernel| format!("{kernel}.s.j2"));
     for name in kernels.iter().map(String::as_str).chain(["fallback.j2"]) {
         assert_eq!(
