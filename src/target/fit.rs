@@ -55,6 +55,7 @@ pub struct Choice<'a> {
 /// A device runs one of some builds whatever its mode, and its name does not say which.
 pub(crate) struct ByMode {
     /// The position of the build for the usual mode.
+    #[cfg_attr(not(feature = "inspect"), expect(dead_code))]
     pub usual: usize,
     /// The builds, and how to tell them apart.
     pub doubt: String,

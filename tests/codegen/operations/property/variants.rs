@@ -37,7 +37,7 @@ fn every_variant_is_generated_on_each_chip_that_has_it() {
                     for (name, text) in changes.split(' ').filter_map(|it| it.split_once('=')) {
                         operands.iter_mut().find(|it| it.name == name)?.text = text.into();
                     }
-                    let template = each.template(&operands).variant(id, &**variant);
+                    let template = each.template(&operands).variant(id, variant);
                     Some(oracle.generate(&template, &config).map(drop))
                 };
                 match CHANGES.split(',').filter_map(generate).any(|it| it.is_ok()) {
