@@ -1,5 +1,5 @@
 # Gates a CMake build on what its GPU targets and its own compiler can do, through the asmcaps
-# command. docs/build-scripts.md in asmcaps is the guide.
+# command. docs/gating.md in asmcaps is the guide.
 #
 #   asmcaps_query(<variable> <expression> [ANY])
 #   asmcaps_require(<expression>)

@@ -20,7 +20,7 @@ use crate::toolchain::discovery::files_named_in;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-/// What a build script asks for. docs/build-scripts.md is the guide.
+/// What a build script asks for. docs/gating.md is the guide.
 ///
 /// ```no_run
 /// // build.rs

@@ -21,7 +21,7 @@ const NO_WAITS_PLACED: &str =
 const NOT_FOLLOWED: &str =
     "Some of this code cannot be followed, so it is not verified and no waits are placed";
 
-/// A kernel with operations and queries in it. docs/generating.md describes the language.
+/// A kernel with operations and queries in it. docs/templates.md describes the language.
 ///
 /// ```
 /// use asmcaps::{Catalogue, Lang, Oracle, Prober, Targets, Template};

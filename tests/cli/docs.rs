@@ -1,7 +1,7 @@
 //! The commands and examples that the README, the manual and `--help` show.
 
 use crate::common::{Ran, Sandbox, cuda13, repo};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// The README and the pages of the manual.
 fn pages() -> Vec<PathBuf> {
@@ -245,7 +245,7 @@ fn the_probes_targets_and_template_that_are_shown_work() {
         }
     }
     let mut templates = blocks("jinja");
-    templates.retain(|(page, _)| page == "generating.md");
+    templates.retain(|(page, _)| page == "templates.md");
     assert!(!templates.is_empty());
     for (_, block) in templates {
         sandbox.write("shown.s.j2", block);
@@ -255,21 +255,51 @@ fn the_probes_targets_and_template_that_are_shown_work() {
     }
 }
 
+/// What a page says outside its fenced blocks.
+fn prose(page: &Path) -> String {
+    let text = std::fs::read_to_string(page).unwrap();
+    String::from_iter(text.split("```").step_by(2))
+}
+
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let title = heading.trim_start_matches('#').trim().to_lowercase();
+        let title = title.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "");
+        title.replace(' ', "-")
+    };
+    let prose = prose(page);
+    Vec::from_iter(prose.lines().filter(|it| it.starts_with('#')).map(anchor))
+}
+
 #[test]
-fn every_link_between_pages_leads_somewhere() {
-    for page in pages() {
-        let text = std::fs::read_to_string(&page).unwrap();
-        for link in text
-            .split("](")
-            .skip(1)
-            .filter_map(|rest| rest.split([')', '#']).next())
-            .filter(|link| !link.is_empty() && !link.contains("://"))
-        {
-            assert!(
-                page.with_file_name(link).exists(),
-                "{}: {link}",
-                page.display()
-            );
+fn every_relative_link_leads_to_a_file_and_a_heading() {
+    let others = ["CHANGELOG.md", "examples/hip-header/README.md"].map(repo);
+    let mut broken = Vec::new();
+    for page in pages().into_iter().chain(others) {
+        let prose = prose(&page);
+        let links = prose.split("](").skip(1);
+        let links = links.filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let file = match file {
+                "" => page.clone(),
+                file => page.with_file_name(file),
+            };
+            if !file.exists() || !anchor.is_empty() && !anchors(&file).contains(&anchor.into()) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
         }
+    }
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let readme = prose(&repo("README.md"));
+    let table = readme.split_once("\n## Manual\n").unwrap().1;
+    for page in pages().iter().filter(|it| it.starts_with(repo("docs"))) {
+        let link = format!("](docs/{})", page.file_name().unwrap().to_string_lossy());
+        assert!(table.contains(&link), "{}", page.display());
     }
 }

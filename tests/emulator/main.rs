@@ -1,4 +1,4 @@
-//! Runs what `gen --object` writes on tinygrad's emulator. docs/emulator.md says how.
+//! Runs what `gen --object` writes on tinygrad's emulator. docs/evidence.md says how.
 
 mod block;
 mod chip;

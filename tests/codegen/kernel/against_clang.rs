@@ -67,9 +67,9 @@ fn the_examples_cost_no_more_than_clangs_code_as_the_manual_says() {
         table += "\n";
     }
     assert!(worse.is_empty(), "{}\n{table}", worse.join("\n"));
-    let manual = std::fs::read_to_string(repo("docs/kernels.md")).unwrap();
+    let manual = std::fs::read_to_string(repo("docs/evidence.md")).unwrap();
     assert!(
         manual.contains(&table),
-        "docs/kernels.md should have\n{table}"
+        "docs/evidence.md should have\n{table}"
     );
 }

@@ -11,14 +11,14 @@ const REWRITE: &str = "ASMCAPS_TEST_REWRITE";
 const NOT_RUN: &str = "\n## Not run\n";
 const TOP: &str = "# List of AMD operations
 
-This page is generated from the catalogue and from a run on [the emulator](emulator.md), which says how.
+This page is generated from the catalogue and from a run on [the emulator](evidence.md#the-emulator), which says how.
 [Operations](operations.md) has the conventions that hold for all of them.
 
 Optional operands are in brackets. One marked # is a tuple, which a macro takes by its first register's
 number. After a variant come its scratch registers, and in capitals what else it overwrites.
 
 A variant in **bold** gave the right results on the emulator. † marks one for which the harness
-[moved values between lanes](emulator.md#what-the-harness-adds). The others were [not run](#not-run).
+[moved values between lanes](evidence.md#what-the-harness-adds). The others were [not run](#not-run).
 ";
 
 fn operands(operation: &Operation) -> String {
@@ -107,7 +107,7 @@ fn assert_same(page: &str, wanted: &str) {
     for (has, wanted) in lines {
         assert_eq!(
             has, wanted,
-            "{PAGE} is out of date: see {REWRITE} in docs/emulator.md"
+            "{PAGE} is out of date: see {REWRITE} in docs/evidence.md"
         );
     }
 }

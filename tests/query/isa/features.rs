@@ -81,7 +81,7 @@ fn a_query_says_what_answered_and_a_released_name_keeps_its_meaning() {
 #[test]
 fn the_command_and_the_manual_list_every_feature() {
     let listed = Sandbox::new().run("features").exits(0).stdout;
-    let manual = std::fs::read_to_string(repo("docs/names.md")).unwrap();
+    let manual = std::fs::read_to_string(repo("docs/asking.md")).unwrap();
     for Feature { name, doc, .. } in Feature::all() {
         assert!(listed.contains(&format!("{name}: {doc}\n")), "{name}");
         assert!(manual.contains(&format!("| `{name}` | {doc} |")), "{name}");
