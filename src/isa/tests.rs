@@ -56,13 +56,11 @@ fn every_instruction_of_a_census_is_read_and_has_its_place_in_the_object() {
             Want::Object,
         )
         .object;
-        let code = elf::code(&object).unwrap()[0].bytes;
+        let mut code = elf::code(&object).unwrap()[0].bytes;
         for it in &listed {
             let bytes = Vec::from_iter(it.bytes().map(Option::unwrap));
-            assert!(
-                code[it.address.unwrap()..].starts_with(&bytes),
-                "{chip}: {it}"
-            );
+            assert!(code.starts_with(&bytes), "{chip}: {it}");
+            code = &code[bytes.len()..];
         }
     }
 }

@@ -207,7 +207,7 @@ impl Map {
     fn read_listing(&mut self, listing: &str, addresses: &HashMap<&str, u64>) {
         let mut address = None;
         for line in listing.lines() {
-            if let Some(listed) = Listed::parse(line, None) {
+            if let Some(listed) = Listed::parse(line) {
                 let bytes = Vec::from_iter(listed.bytes());
                 let start = address;
                 address = start.map(|start| start + bytes.len() as u64);

@@ -57,8 +57,6 @@ pub(crate) struct Descriptor {
     pub has_dynamic_stack: bool,
     /// 0 leaves it unsaid.
     pub kernarg_bytes: u32,
-    /// The dwords of the arguments that are in SGPRs from the start.
-    pub preloaded: std::ops::Range<u32>,
     pub user_sgprs: u32,
     /// The user SGPRs and then the system SGPRs.
     pub inputs: Vec<Input>,
@@ -69,8 +67,6 @@ pub(crate) struct Descriptor {
     pub wave_size: u32,
     /// Whether a work-group stays on one compute unit, on chips that have the choice.
     pub is_cu_mode: Option<bool>,
-    /// Whether the waves of a work-group may go to different compute units, and so have no LDS.
-    pub is_split: bool,
 }
 
 impl Descriptor {
@@ -99,15 +95,14 @@ impl Descriptor {
         let accum_offset = (is_unified && !is_old).then(|| (bits(rsrc3, 0, 6) + 1) * 4);
         let vgprs = vector_registers.min(accum_offset.unwrap_or(u32::MAX));
 
-        let preload = if is_old { 0 } else { properties >> 16 };
-        let preloaded = bits(preload, 7, 9)..bits(preload, 7, 9) + bits(preload, 0, 7);
+        let preloaded = if is_old { 0 } else { bits(properties, 16, 7) };
         let user_sgprs = bits(rsrc2, 1, if is_wide { 6 } else { 5 });
         let (group_ids, has_scratch) = ([7, 8, 9].map(|at| bit(rsrc2, at)), bit(rsrc2, 0));
         let asked = (0..)
             .zip(USER_INPUTS)
             .filter(|&(at, _)| bit(properties, at));
         let user = (asked.map(|(_, input)| input))
-            .chain([("user_sgpr_kernarg_preload_length", preloaded.len() as u32)]);
+            .chain([("user_sgpr_kernarg_preload_length", preloaded)]);
         let has_offset = has_scratch && !chip.has(Trait::ArchitectedScratch);
         let system = (GROUP_IDS
             .into_iter()
@@ -138,13 +133,11 @@ impl Descriptor {
             has_dynamic_stack: bit(properties, if is_old { 20 } else { 11 }),
             kernarg_bytes: word(if is_old { 72 } else { 8 }),
             inputs: placed(0, user).chain(placed(user_sgprs, system)).collect(),
-            preloaded,
             user_sgprs,
             group_ids,
             item_ids: bits(rsrc2, 11, 2).min(2) + 1,
             wave_size: if is_wave32 { 32 } else { 64 },
             is_cu_mode: (!is_gcn && !is_wide).then(|| !bit(rsrc1, 29)),
-            is_split: is_unified && bit(rsrc3, 16),
         }
     }
 }

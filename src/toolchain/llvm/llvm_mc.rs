@@ -142,7 +142,7 @@ impl Backend for Assembler {
 
 /// Finds the bytes of each listed instruction. `invalid` has the lines of input that are none.
 fn aligned(pieces: &[&[u8]], listing: &str, invalid: &HashSet<usize>) -> Option<Decoded> {
-    let listed = listing.lines().filter_map(|line| Listed::parse(line, None));
+    let listed = listing.lines().filter_map(Listed::parse);
     let (mut listed, mut decoded, mut line) = (listed.peekable(), Decoded::default(), 1);
     for mut code in pieces.iter().copied() {
         while code.len() >= 4 {

@@ -117,7 +117,7 @@ impl Language for Amdgcn {
                 .and_then(|rest| rest.strip_suffix(':')?.parse().ok());
             if let Some(index) = marked.filter(|&index| index < shares.len()) {
                 current = index;
-            } else if let Some(listed) = Listed::parse(line, None) {
+            } else if let Some(listed) = Listed::parse(line) {
                 shares[current] += &self.restore(&format!("{listed}\n"));
             }
         }

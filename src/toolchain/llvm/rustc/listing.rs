@@ -38,7 +38,6 @@ pub(super) fn of(library: &Library, job: &Job, object: &[u8]) -> Result<String, 
             let listed = Listed {
                 text: instruction,
                 encoding: &bytes.join(","),
-                address: None,
             };
             let _ = match listed.text {
                 "" => writeln!(text, "\t.byte {}", listed.encoding),
