@@ -145,11 +145,12 @@ impl Expression {
     }
 }
 
+fn is_name(token: &str) -> bool {
+    token.starts_with(is_name_char) && !KEYWORDS.contains(&&*token.to_ascii_lowercase())
+}
+
 /// For a faulty expression that looks like a pattern, an instruction or a call.
 fn advice(tokens: &[&str]) -> &'static str {
-    let is_name = |token: &str| {
-        token.starts_with(is_name_char) && !KEYWORDS.contains(&&*token.to_ascii_lowercase())
-    };
     let is_operand = |token: &str| is_name(token) || ["%", "[", "{", "(", ";"].contains(&token);
     match *tokens {
         ["*", name] | [name, "*"] | ["*", name, "*"] | [name, ".", "*"] if is_name(name) => {
@@ -165,14 +166,11 @@ fn advice(tokens: &[&str]) -> &'static str {
 /// The tokens with each `native(ID)` as just its `ID`, and the places of those.
 fn without_native_calls(text: &str) -> Result<(Vec<&str>, Vec<usize>)> {
     let (all, mut kept, mut natives) = (tokens(text), Vec::new(), Vec::new());
-    let is_name = |token: &str| {
-        let is_keyword = KEYWORDS.contains(&&*token.to_ascii_lowercase());
-        token.starts_with(is_name_char) && !is_number(token) && !is_keyword
-    };
+    let is_id = |token: &str| is_name(token) && !is_number(token);
     let mut rest = &all[..];
     loop {
         rest = match rest {
-            ["native", "(", name, ")", rest @ ..] if is_name(name.trim_matches(['"', '\''])) => {
+            ["native", "(", name, ")", rest @ ..] if is_id(name.trim_matches(['"', '\''])) => {
                 natives.push(kept.len());
                 kept.push(name.trim_matches(['"', '\'']));
                 rest

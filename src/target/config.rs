@@ -59,7 +59,7 @@ pub(crate) enum Origin {
 }
 
 /// The axes that are part of an AMD target id, in the id's order.
-pub(super) const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
+pub(crate) const ID_AXES: [&str; 2] = ["sramecc", "xnack"];
 
 impl Config {
     pub(super) fn new(target: Arc<Target>, origin: Origin) -> Self {

@@ -53,7 +53,8 @@ impl std::fmt::Display for Device {
     }
 }
 
-pub(super) fn target_id(chip: &str, features: Features) -> String {
+/// Such as `gfx90a:sramecc+:xnack-`. `features` are in that order.
+pub(crate) fn target_id(chip: &str, features: Features) -> String {
     feature_words(features).fold(chip.into(), |id, word| format!("{id}:{word}"))
 }
 

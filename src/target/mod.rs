@@ -17,8 +17,9 @@ mod variables;
 mod words;
 
 pub use config::Config;
-pub(crate) use config::{Code, Origin};
+pub(crate) use config::{Code, ID_AXES, Origin};
 pub use device::Device;
+pub(crate) use device::target_id;
 pub(crate) use dispatch::{Dispatch, HSA_PREFIX};
 pub use fact::Fact;
 pub use family::Family;

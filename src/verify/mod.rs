@@ -23,7 +23,7 @@ use crate::amdgpu::descriptor;
 use crate::amdgpu::object::Object;
 use crate::engine::{Prober, Session};
 use crate::error::{Error, Result};
-use crate::target::{Config, Family, Lang};
+use crate::target::{Config, Family, ID_AXES, Lang};
 use crate::toolchain::{Tool, disassembler};
 use program::{Program, Source};
 use std::collections::HashMap;
@@ -213,5 +213,5 @@ fn agrees(own: &Config, asked: &Config) -> bool {
     let chip = &asked.target().name;
     let fits = |axis| (own.chosen(axis).zip(asked.chosen(axis))).is_none_or(|(a, b)| a == b);
     (own.target().name == *chip || own.target().covers.contains(chip))
-        && ["xnack", "sramecc"].into_iter().all(fits)
+        && ID_AXES.into_iter().all(fits)
 }

@@ -284,13 +284,7 @@ pub(super) fn analyse(
                 program.analyse(allowed),
                 descriptor::check(object, &program, allowed),
             ),
-            Err(lost) => (
-                Analysis {
-                    faults: Vec::new(),
-                    lost: vec![lost],
-                },
-                Vec::new(),
-            ),
+            Err(lost) => (Analysis::from(lost), Vec::new()),
         };
         let setting = |descriptor::Setting { key, value }| Setting {
             key,
@@ -322,7 +316,7 @@ pub(super) fn analyse(
 fn place_of(lines: &[Line], index: usize) -> Option<Place> {
     let (address, instruction) = match (lines.get(index), lines.last()?) {
         (Some(line), _) => (line.address, line.text),
-        (None, last) => (last.address + last.bytes.len() as u64, ""),
+        (None, last) => (last.end(), ""),
     };
     Some(Place {
         address,

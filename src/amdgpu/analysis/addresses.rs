@@ -82,13 +82,13 @@ impl Values {
         if let Some(regs) = Regs::parse(text, 0) {
             return self.0.get(&regs.numbers_in(Regs::SCALARS).next()?).cloned();
         }
-        let literal = line.bytes.get(4..8).and_then(|bytes| bytes.try_into().ok());
+        let literal = line.word(1);
         match integer(text) {
             Some(inline @ -16..=64) if literal.is_none() || !text.starts_with("0x") => {
                 Some(Value::Number(inline as u32))
             }
             _ if line.is_unresolved => Some(Value::Imported),
-            _ => literal.map(u32::from_le_bytes).map(Value::Number),
+            _ => literal.map(Value::Number),
         }
     }
 
@@ -108,7 +108,7 @@ impl Values {
 
     fn result(&self, line: &Line, op: &Op) -> Option<Value> {
         let source = |at| self.operand(line, at);
-        let next = || Value::at(line.address + line.bytes.len() as u64);
+        let next = || Value::at(line.end());
         match Instruction::parse(line.text).next()?.mnemonic {
             "s_getpc_b64" | "s_get_pc_i64" => Some(next()),
             _ if op.is(Class::CALL) => Some(next()),

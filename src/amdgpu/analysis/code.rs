@@ -25,6 +25,29 @@ pub(crate) struct Line<'a> {
     pub is_unresolved: bool,
 }
 
+impl<'a> Line<'a> {
+    pub(crate) fn mnemonic(&self) -> &'a str {
+        self.text.split_whitespace().next().unwrap_or_default()
+    }
+
+    /// The address that follows it.
+    pub(crate) fn end(&self) -> u64 {
+        self.address + self.bytes.len() as u64
+    }
+
+    /// One of its 32-bit words. A literal is the second.
+    pub(crate) fn word(&self, index: usize) -> Option<u32> {
+        let bytes = self.bytes.get(index * 4..)?.first_chunk()?;
+        Some(u32::from_le_bytes(*bytes))
+    }
+
+    /// Where a branch or an `s_call` goes.
+    pub(crate) fn target(&self) -> u64 {
+        let words = self.word(0).unwrap_or(0) as i16;
+        self.end().wrapping_add_signed(4 * i64::from(words))
+    }
+}
+
 /// A place where execution may start.
 #[derive(Clone, Copy)]
 pub(crate) struct Entry<'a> {
@@ -81,6 +104,15 @@ pub(crate) struct Analysis {
     /// In the order of their effects.
     pub faults: Vec<Fault>,
     pub lost: Vec<Lost>,
+}
+
+impl From<Lost> for Analysis {
+    fn from(lost: Lost) -> Self {
+        Self {
+            faults: Vec::new(),
+            lost: vec![lost],
+        }
+    }
 }
 
 /// A kind of fault.

@@ -34,13 +34,7 @@ pub(crate) fn rules() -> Vec<Rule> {
 
 /// The rules in `allowed` are set aside: they give no faults, and their remedies are not counted on.
 pub(crate) fn analyse(code: &Code, allowed: &[&str]) -> Analysis {
-    match Program::new(code) {
-        Ok(program) => program.analyse(allowed),
-        Err(lost) => Analysis {
-            faults: Vec::new(),
-            lost: vec![lost],
-        },
-    }
+    Program::new(code).map_or_else(Analysis::from, |program| program.analyse(allowed))
 }
 
 impl Program<'_> {

@@ -79,11 +79,11 @@ impl<'a> Map<'a> {
             has_jumps: false,
         };
         for line in code.lines.iter().filter(|line| line.text.starts_with("s_")) {
-            let classes = Class::of(line.text.split_whitespace().next().unwrap_or_default());
+            let classes = Class::of(line.mnemonic());
             map.has_jumps |= classes.any(Class::JUMP | Class::CALL);
             if let Some(target) = classes
                 .any(Class::BRANCH)
-                .then(|| map.line_at(target_of(line)))
+                .then(|| map.line_at(line.target()))
                 .flatten()
             {
                 map.is_target[target] = true;
@@ -120,17 +120,4 @@ impl<'a> Map<'a> {
             .copied()
             .filter(|entry| self.code.entries[*entry].kind == kind)
     }
-}
-
-pub(super) fn end_of(line: &Line) -> u64 {
-    line.address + line.bytes.len() as u64
-}
-
-/// Where a branch or an `s_call` goes.
-pub(super) fn target_of(line: &Line) -> u64 {
-    let words = line
-        .bytes
-        .first_chunk()
-        .map_or(0, |bytes| i16::from_le_bytes(*bytes));
-    end_of(line).wrapping_add_signed(4 * i64::from(words))
 }

@@ -6,7 +6,7 @@ use super::classes::Class;
 use super::code::{EntryKind, Line, Lost};
 use super::flow::{Block, Exit, Flow};
 use super::op::{MODE, Op, READ, WRITE};
-use super::program::{Map, end_of, target_of};
+use super::program::Map;
 use super::registers::Regs;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -94,7 +94,7 @@ impl<'m, 'a> Search<'m, 'a> {
                 .code
                 .lines
                 .last()
-                .is_none_or(|last| end_of(last) == address)
+                .is_none_or(|last| last.end() == address)
     }
 
     fn block_at(&mut self, place: Place, values: &Values) -> usize {
@@ -128,7 +128,7 @@ impl<'m, 'a> Search<'m, 'a> {
                 break;
             }
             ops.push(op.clone());
-            place.address = end_of(line);
+            place.address = line.end();
             place.banks = banks_after(line, &op, self.map.chip).unwrap_or(place.banks);
             let is_last =
                 op.is(Class::BRANCH | Class::JUMP | Class::CALL | Class::END | Class::TRAP);
@@ -179,7 +179,7 @@ impl<'m, 'a> Search<'m, 'a> {
     fn cannot_judge(&self, line: &Line, op: &Op) -> Option<String> {
         let units =
             Class::VALU | Class::SALU | Class::SMEM | Class::DS | Class::VMEM | Class::TENSOR;
-        let mnemonic = line.text.split_whitespace().next().unwrap_or_default();
+        let mnemonic = line.mnemonic();
         let sets_schedule = op.is(Class::SETREG)
             && op.hardware_register() == Some(SCHEDULING_MODE)
             && op.immediate >> 6 & 0x1f < 2
@@ -213,7 +213,7 @@ impl<'m, 'a> Search<'m, 'a> {
             } else if self.map.entries.contains_key(&(at + 1)) {
                 break;
             }
-            address = end_of(line);
+            address = line.end();
         }
         true
     }
@@ -221,9 +221,7 @@ impl<'m, 'a> Search<'m, 'a> {
     fn cannot_reach(&self, place: &Place) -> Option<&'static str> {
         let Some(line) = self.map.line_at(place.address) else {
             let lines = &self.map.code.lines;
-            let is_end = lines
-                .last()
-                .is_some_and(|last| end_of(last) == place.address);
+            let is_end = lines.last().is_some_and(|last| last.end() == place.address);
             let why = if is_end {
                 RUNS_OFF
             } else {
@@ -258,7 +256,7 @@ impl<'m, 'a> Search<'m, 'a> {
             _ if op.is(Class::END) => return ways,
             _ if op.is(Class::TRAP) => return Ways::back_to(after, Exit::Within),
             _ if is_direct && line.is_unresolved => Some(Value::Imported),
-            _ if is_direct => Some(Value::at(target_of(line))),
+            _ if is_direct => Some(Value::at(line.target())),
             _ if line.text.starts_with("s_add_pc") => values
                 .operand(line, 0)
                 .and_then(|step| step.plus(Value::at(after.address))),
@@ -373,6 +371,6 @@ fn banks_after(line: &Line, op: &Op, chip: &Chip) -> Option<u8> {
     }
     let sets_mode =
         op.is(Class::SETREG) && op.hardware_register() == Some(MODE) && chip.is("cdna5");
-    let literal = line.bytes.get(4..8).filter(|_| sets_mode)?;
-    Some(((u32::from_le_bytes(literal.try_into().ok()?) >> 12) as u8).rotate_right(2))
+    let literal = line.word(1).filter(|_| sets_mode)?;
+    Some(((literal >> 12) as u8).rotate_right(2))
 }

@@ -2,7 +2,7 @@
 
 use super::{chip, metadata};
 use crate::amdgpu::elf::{self, Elf, damaged, field};
-use crate::target::Targets;
+use crate::target::{Targets, target_id};
 use crate::text::binary::Binary;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
@@ -75,13 +75,7 @@ impl Header {
 
     /// The target as compilers and [`Targets::config`] spell it: `gfx90a:sramecc+:xnack-`.
     pub(crate) fn target_id(&self) -> String {
-        let mut id = self.chip.clone();
-        for (name, mode) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
-            if let Some(is_on) = mode {
-                id += &format!(":{name}{}", if is_on { '+' } else { '-' });
-            }
-        }
-        id
+        target_id(&self.chip, [self.sramecc, self.xnack])
     }
 }
 

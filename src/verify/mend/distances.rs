@@ -28,11 +28,6 @@ fn is_filler(line: &Line) -> bool {
         || is(line, &["s_mov_b", "v_mov_b32"]) && Instruction::parse(line.text).all(moves_nothing)
 }
 
-fn word(line: &Line, index: usize) -> Option<u32> {
-    let bytes = line.bytes.get(index * 4..index * 4 + 4)?;
-    Some(u32::from_le_bytes(bytes.try_into().ok()?))
-}
-
 /// If a line reads the program counter, the later ones that add a literal to that.
 pub(super) fn offset_lines<'a>(
     lines: &'a [Line],
@@ -40,7 +35,7 @@ pub(super) fn offset_lines<'a>(
 ) -> impl Iterator<Item = usize> + 'a {
     let reads = |line: &Line| is(line, &["s_getpc", "s_get_pc"]);
     // The destination is in the same bits of both, and the second add has the pair's other half.
-    let pair = |line: &Line| Some(word(line, 0)? >> 17 & 0x3f);
+    let pair = |line: &Line| Some(line.word(0)? >> 17 & 0x3f);
     let later = (index + 1..lines.len()).take(if reads(&lines[index]) {
         OFFSET_LINES
     } else {
@@ -68,7 +63,7 @@ pub(super) fn group_around(lines: &[Line], index: usize) -> Option<(usize, Group
     let mut earlier = (index.saturating_sub(CLAUSE_LINES)..index).rev();
     earlier.find_map(|first| {
         let line = &lines[first];
-        if is(line, &["s_clause"]) && index <= first + 1 + (word(line, 0)? & 0x3f) as usize {
+        if is(line, &["s_clause"]) && index <= first + 1 + (line.word(0)? & 0x3f) as usize {
             return Some((first, Group::Clause));
         }
         let is_inside = offset_lines(lines, first).any(|add| add >= index);
@@ -90,19 +85,18 @@ pub(super) fn references(lines: &[Line]) -> Vec<Reference> {
     let real = Vec::from_iter(real.map(|line| line.address));
     let rank = |address| real.partition_point(|&real| real < address) as i64;
     let reference = |(index, line): (usize, &Line)| {
-        let next = line.address + line.bytes.len() as u64;
-        let offset = if is(line, &JUMPS) {
-            i64::from(word(line, 0)? as i16) * 4
+        let next = line.end();
+        let target = if is(line, &JUMPS) {
+            line.target()
         } else {
             let add = &lines[offset_lines(lines, index).next()?];
-            let literal = i64::from(word(add, 1).filter(|_| !add.is_unresolved)? as i32);
-            if is(add, &["s_sub"]) {
+            let literal = i64::from(add.word(1).filter(|_| !add.is_unresolved)? as i32);
+            next.wrapping_add_signed(if is(add, &["s_sub"]) {
                 -literal
             } else {
                 literal
-            }
+            })
         };
-        let target = next.wrapping_add_signed(offset);
         let after = lines.partition_point(|line| line.address < target);
         let lands = lines.get(after).is_none_or(|line| line.address == target);
         Some(Reference {

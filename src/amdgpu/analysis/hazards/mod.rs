@@ -10,6 +10,7 @@ use super::code::{Code, EntryKind, Fault};
 use super::flow::{Exit, Flow};
 use super::op::{A, Access, Op, WRITE};
 use super::program::Program;
+use crate::text::counted;
 use open::{Hazards, Open, Recent};
 use std::collections::BTreeMap;
 
@@ -220,9 +221,9 @@ impl Pass<'_> {
             open.distance,
             open.distance - open.left[0].min(open.distance),
         );
-        let plural = if needs == 1 { "" } else { "s" };
+        let needs = counted(needs.into(), unit);
         format!(
-            "{consumer} {does} too soon after {producer}: it needs {needs} {unit}{plural} between them, and has {has}"
+            "{consumer} {does} too soon after {producer}: it needs {needs} between them, and has {has}"
         )
     }
 }
