@@ -3,9 +3,9 @@
 use super::document::Document;
 use super::inline::{InString, Origins, Template};
 use super::marks::{Map, Spot};
-use super::program::Source;
 use super::report::Position;
 use super::setting::{self, Field};
+use super::source::Source;
 use crate::matrix::Diagnostic;
 use crate::toolchain::language::Joined;
 use std::cell::RefCell;

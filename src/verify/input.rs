@@ -1,7 +1,7 @@
 //! What there is to verify.
 
 use super::document::Document;
-use super::program::Source;
+use super::source::Source;
 use crate::amdgpu::object::is_code_object;
 use crate::error::{Error, Result};
 use crate::probe::Probe;

@@ -13,6 +13,7 @@ pub(crate) mod program;
 mod reading;
 mod report;
 mod setting;
+pub(crate) mod source;
 
 pub use input::Input;
 pub use mend::Mended;
@@ -25,7 +26,8 @@ use crate::engine::{Prober, Session};
 use crate::error::{Error, Result};
 use crate::target::{Config, Family, ID_AXES, Lang};
 use crate::toolchain::{Tool, disassembler};
-use program::{Program, Source};
+use program::Program;
+use source::Source;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 

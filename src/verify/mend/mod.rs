@@ -6,8 +6,9 @@ mod plan;
 mod remedy;
 
 use super::document::Document;
-use super::program::{Program, Source};
+use super::program::Program;
 use super::report::{Change, Verification};
+use super::source::Source;
 use crate::amdgpu::analysis::EntryKind;
 use crate::engine::Session;
 use crate::error::{Error, Result};
