@@ -20,10 +20,23 @@ pub(crate) struct ToolOptions {
 }
 
 impl ToolOptions {
+    /// For a run that the user's arguments are not meant for.
+    pub(crate) fn without_args(&self) -> Self {
+        Self {
+            args: Vec::new(),
+            ..self.clone()
+        }
+    }
+
+    /// As a preprocessor takes them, and `asmcaps` too.
+    pub(crate) fn define_flags(&self) -> impl Iterator<Item = String> {
+        (self.defines.iter()).map(|(name, value)| format!("-D{name}={value}"))
+    }
+
     /// As options of `asmcaps`.
     pub(crate) fn includes_and_defines(&self) -> impl Iterator<Item = String> {
         let includes = (self.includes.iter()).map(|folder| format!("-I{}", folder.display()));
-        includes.chain((self.defines.iter()).map(|(name, value)| format!("-D{name}={value}")))
+        includes.chain(self.define_flags())
     }
 }
 
@@ -212,7 +225,7 @@ pub(crate) struct Output {
     pub text: String,
     /// Filled for [`Want::Object`], and whenever a confirmer needs it.
     pub object: Vec<u8>,
-    /// Set by the engine: whether a second tool judged it, where one could.
+    /// Whether a second tool judged it, where one could.
     pub confirmed: Option<bool>,
     /// The tool's warnings, and our own about what it wrote. Their lines are those of the joined input.
     pub warnings: Vec<Diagnostic>,

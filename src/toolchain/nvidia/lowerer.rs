@@ -53,10 +53,7 @@ impl<'a> PtxLowerer<'a> {
         let Self {
             ptxas, nvdisasm, ..
         } = self;
-        let options = ToolOptions {
-            args: Vec::new(),
-            ..self.options.clone()
-        };
+        let options = self.options.without_args();
         let tools = (ptxas.identity(), &nvdisasm.0, Stamp::of(&nvdisasm.0));
         let entry = (
             "lowerings",

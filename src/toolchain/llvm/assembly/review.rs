@@ -7,7 +7,7 @@ use crate::matrix::Diagnostic;
 use crate::target::Lang;
 use crate::toolchain::llvm::device_c::listing::inline_assembly;
 use crate::toolchain::llvm::log::diagnostics_of;
-use crate::toolchain::{Job, Output, Run, ToolOptions, Want};
+use crate::toolchain::{Job, Output, Run, Want};
 use indexmap::IndexSet;
 
 pub(super) fn review(
@@ -81,10 +81,7 @@ pub(in crate::toolchain::llvm) fn with_inline_statements(
 
 /// Does some work with a compiler's job turned into one for its assembler.
 fn as_assembly<T>(job: &Job, work: impl FnOnce(&Job) -> T) -> T {
-    let options = ToolOptions {
-        args: Vec::new(),
-        ..job.options.clone()
-    };
+    let options = job.options.without_args();
     work(&Job {
         lang: Lang::Amdgcn,
         options: &options,

@@ -138,8 +138,7 @@ pub(super) fn true16_feature(config: &Config) -> Option<&'static str> {
 fn preprocessor_flags<'a>(job: &'a Job) -> impl Iterator<Item = OsString> + 'a {
     let own = job.folder.map(|folder| [Path::new("-iquote"), folder]);
     let folders = own.into_iter().flatten().chain(job.include_args());
-    let defines = job.options.defines.iter();
-    (folders.map(Into::into)).chain(defines.map(|(name, value)| format!("-D{name}={value}").into()))
+    (folders.map(Into::into)).chain(job.options.define_flags().map(Into::into))
 }
 
 fn is_assembly(lang: Lang) -> bool {

@@ -7,7 +7,7 @@ use crate::amdgpu::target;
 use crate::matrix::Diagnostic;
 use crate::target::Config;
 use crate::toolchain::llvm::assembly::{Assembler, inline_findings};
-use crate::toolchain::{Job, Output, Reads, ToolOptions, Want, llvm};
+use crate::toolchain::{Job, Output, Reads, Want, llvm};
 use std::collections::BTreeSet;
 
 /// From this release on, the triple names the chip, and the [`MODES`] are no longer features.
@@ -127,10 +127,7 @@ pub(super) fn check_instructions(
         .filter(Statement::is_instruction);
     let lines = BTreeSet::from_iter(instructions.map(|statement| statement.text)).into_iter();
     let source = Vec::from_iter(lines).join("\n");
-    let options = ToolOptions {
-        args: Vec::new(),
-        ..job.options.clone()
-    };
+    let options = job.options.without_args();
     let plain = Job {
         options: &options,
         want: Want::Verdict,

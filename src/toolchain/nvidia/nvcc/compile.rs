@@ -277,9 +277,8 @@ fn preprocessor_flags(job: &Job) -> Vec<OsString> {
     let includes = job.options.includes.iter();
     let folders = includes.flat_map(|folder| [Path::new("-I"), folder]);
     let folders = [Path::new("-iquote"), own].into_iter().chain(folders);
-    let defines = job.options.defines.iter();
     (folders.map(Into::into))
-        .chain(defines.map(|(name, value)| format!("-D{name}={value}").into()))
+        .chain(job.options.define_flags().map(Into::into))
         .collect()
 }
 
