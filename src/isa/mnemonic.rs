@@ -93,7 +93,7 @@ fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> 
             *cell = example;
             cell.alias_of = alias_of(name, text_of(cell));
         } else if cell.status == Status::Supported && has_dpp_suffix(name) {
-            *cell = unsupported("no DPP control is valid for this instruction");
+            *cell = Cell::unsupported("no DPP control is valid for this instruction");
         }
     }
     Ok(cells)
@@ -146,7 +146,7 @@ fn verdict(session: &Session, name: &str, rejection: Option<String>) -> Result<C
             ..Cell::default()
         }),
         Some(why) if why.starts_with(UNKNOWN) || ABSENT.iter().any(|words| why.contains(words)) => {
-            Ok(unsupported(&why))
+            Ok(Cell::unsupported(&why))
         }
         Some(why) => Err(session.no_verdict(&ConfigFault::Broken(format!(
             "says of `{name}` neither yes nor no: {why}"
@@ -156,14 +156,6 @@ fn verdict(session: &Session, name: &str, rejection: Option<String>) -> Result<C
 
 fn is_present(rejection: &str) -> bool {
     PRESENT.iter().any(|words| rejection.starts_with(words))
-}
-
-fn unsupported(why: &str) -> Cell {
-    Cell {
-        status: Status::Unsupported,
-        diagnostic: Some(why.into()),
-        ..Cell::default()
-    }
 }
 
 fn alias_of(name: &str, example: &str) -> Option<Arc<str>> {

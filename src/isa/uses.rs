@@ -71,13 +71,8 @@ pub(super) struct Settled {
 
 impl Settled {
     pub(super) fn rejected(why: &str) -> Self {
-        let cell = Cell {
-            status: Status::Unsupported,
-            diagnostic: Some(why.into()),
-            ..Cell::default()
-        };
         Self {
-            cell,
+            cell: Cell::unsupported(why),
             is_open: false,
             by: None,
         }

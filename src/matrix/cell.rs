@@ -93,6 +93,14 @@ pub struct Cell {
 }
 
 impl Cell {
+    pub(crate) fn unsupported(why: &str) -> Self {
+        Self {
+            status: Status::Unsupported,
+            diagnostic: Some(why.into()),
+            ..Self::default()
+        }
+    }
+
     /// Its limit, if this is the variant that has it.
     pub(crate) fn limit_won_by(&self, variant: Option<&str>) -> Option<i64> {
         let has_won = self.status == Status::Supported && self.variant.as_deref() == variant;

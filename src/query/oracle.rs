@@ -75,7 +75,7 @@ impl Oracle {
     pub(super) fn is_machine_code(&self, name: &str) -> bool {
         match self.catalogue.find(name) {
             Some(probe) => {
-                matches!(probe.lang, Lang::Amdgcn | Lang::AmdgcnCpp)
+                probe.lang.is_amd_assembly()
                     && !probe.is_one_operation()
                     && probe.variants().len() == 1
             }

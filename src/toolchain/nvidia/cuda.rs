@@ -11,7 +11,7 @@ pub(crate) const INSTALL_HINT: &str =
 
 const VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
 const DEFAULT_ROOT: &str = "/usr/local/cuda";
-pub(super) const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
+pub(crate) const LIBDEVICE: &str = "nvvm/libdevice/libdevice.10.bc";
 /// Under `site-packages`. It has `bin/ptxas`, `bin/ptxas-blackwell` and `lib/libdevice.10.bc`.
 const TRITON: &str = "triton/backends/nvidia";
 const TRITONS_LIBDEVICE: &str = "lib/libdevice.10.bc";

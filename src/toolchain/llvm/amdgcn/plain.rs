@@ -6,6 +6,7 @@
 use crate::amdgpu::instruction::Instruction;
 use crate::amdgpu::operand::Registers;
 use crate::amdgpu::statement::{is_listed, pieces};
+use crate::text::is_name_char;
 
 /// Registers and modifiers. Where a literal is expected a modifier does become a symbol, but a bare
 /// one there is a valid relocation.
@@ -29,8 +30,7 @@ pub(super) fn is_number(word: &str) -> bool {
 pub(super) fn is_plain(line: &str) -> bool {
     let is_plain = |instruction: Instruction| {
         let mnemonic = instruction.mnemonic.to_ascii_lowercase();
-        let is_mnemonic = mnemonic.contains('_')
-            && (mnemonic.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_mnemonic = mnemonic.contains('_') && mnemonic.chars().all(is_name_char);
         let takes_label = ["branch", "call", "loop"].map(|part| mnemonic.contains(part));
         is_mnemonic && !takes_label.contains(&true) && has_no_symbols(instruction.operand_text())
     };
@@ -44,10 +44,7 @@ pub(super) fn is_constant_descriptor(source: &str) -> bool {
     let [".amdhsa_kernel", name, fields @ .., ".end_amdhsa_kernel"] = &words[..] else {
         return false;
     };
-    let is_word = |word: &str| {
-        word.bytes()
-            .all(|it| it.is_ascii_alphanumeric() || it == b'_')
-    };
+    let is_word = |word: &str| word.chars().all(is_name_char);
     let is_field = |field: &[&str]| match field {
         [key, value] => {
             key.strip_prefix(".amdhsa_").is_some_and(is_word) && value.parse::<u32>().is_ok()

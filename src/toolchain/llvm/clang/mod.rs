@@ -103,7 +103,7 @@ impl Kind for Clang {
     }
 
     fn fit(&self, lang: Lang, family: Family, major: u32) -> Option<Fit> {
-        is_assembly(lang)
+        lang.is_amd_assembly()
             .then_some(Fit::Native)
             .or_else(|| compile::fit(lang, family, major))
     }
@@ -139,10 +139,6 @@ fn preprocessor_flags<'a>(job: &'a Job) -> impl Iterator<Item = OsString> + 'a {
     let own = job.folder.map(|folder| [Path::new("-iquote"), folder]);
     let folders = own.into_iter().flatten().chain(job.include_args());
     (folders.map(Into::into)).chain(job.options.define_flags().map(Into::into))
-}
-
-fn is_assembly(lang: Lang) -> bool {
-    matches!(lang, Lang::Amdgcn | Lang::AmdgcnCpp)
 }
 
 /// The path, the newest PTX version once that has been asked for, and the major version.
@@ -257,11 +253,11 @@ impl Backend for Driver {
     }
 
     fn output_command(&self, job: &Job) -> Option<Command> {
-        (!is_assembly(job.lang)).then(|| compile::command(&self.0, self.2, job).ok())?
+        (!job.lang.is_amd_assembly()).then(|| compile::command(&self.0, self.2, job).ok())?
     }
 
     fn command(&self, job: &Job) -> Option<Command> {
-        if is_assembly(job.lang) {
+        if job.lang.is_amd_assembly() {
             Some(self.assembler(job, "/dev/null"))
         } else {
             compile::verdict_command(&self.0, self.2, job)

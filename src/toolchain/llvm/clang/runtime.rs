@@ -211,7 +211,7 @@ pub(super) fn libraries(
 ) -> Result<Vec<PathBuf>, String> {
     if job.lang == Lang::Cuda {
         let libdevice = match named(job, "--cuda-path=") {
-            Some(root) => root.join("nvvm/libdevice/libdevice.10.bc"),
+            Some(root) => root.join(cuda::LIBDEVICE),
             None => cuda::libdevice(job.confirmer.map(|ptxas| ptxas.path()))?,
         };
         return (exists(libdevice.clone(), reads).then(|| vec![libdevice]))

@@ -3,6 +3,7 @@
 use super::module::Function;
 use super::{Module, Product};
 use crate::matrix::Diagnostic;
+use crate::text::is_identifier;
 use crate::toolchain::{Job, Output, Run};
 use std::collections::HashSet;
 
@@ -48,8 +49,8 @@ fn unjudged<'a>(job: &Job, functions: &'a [Function], output: &Output) -> Vec<&'
     let is_emitted = |function: &&Function| match job.generator().product() {
         // Nothing is optimised away, and a binary need not name its functions.
         Product::Binary => !function.is_elsewhere,
-        // LLVM may spell any other name in a way of its own.
-        _ if !is_plain(function.name) => function.discardable.is_none(),
+        // LLVM may spell a name that is no identifier in a way of its own.
+        _ if !is_identifier(function.name) => function.discardable.is_none(),
         _ => emitted.contains(function.name),
     };
     let mut reached = HashSet::new();
@@ -78,12 +79,6 @@ fn unjudged<'a>(job: &Job, functions: &'a [Function], output: &Output) -> Vec<&'
     roots
 }
 
-/// Whether every back end writes a name as it is.
-pub(crate) fn is_plain(name: &str) -> bool {
-    !name.starts_with(|c: char| c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
 /// The module's text, line for line, with a linkage under which these functions are compiled.
 fn exporting(job: &Job, module: &Module, functions: &[&Function]) -> String {
     // A shader can export nothing.
@@ -93,7 +88,7 @@ fn exporting(job: &Job, module: &Module, functions: &[&Function]) -> String {
     for (index, function) in functions.iter().enumerate() {
         edits.extend((function.discardable.clone()).map(|place| (place, linkage.into())));
         // PTX allows few characters in an exported name. A number is no name, and has to stay.
-        if !is_plain(function.name) && function.name.parse::<u32>().is_err() {
+        if !is_identifier(function.name) && function.name.parse::<u32>().is_err() {
             let places = module.places_of(function.name);
             edits.extend(places.map(|place| (place, format!("asmcaps_kept_{index}"))));
         }

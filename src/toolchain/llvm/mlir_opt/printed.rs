@@ -1,6 +1,6 @@
 //! Reads what mlir-opt prints: the input in its generic form, and the lowered module.
 
-use crate::toolchain::llvm::ir::dropped::is_plain;
+use crate::text::is_identifier;
 use crate::toolchain::llvm::ir::module::{DISCARDABLE, unescape};
 use crate::toolchain::nvidia::nvptx;
 use crate::toolchain::{Job, Reads};
@@ -92,7 +92,7 @@ pub(super) fn exporting_unused(generic: &str) -> Option<String> {
             return None;
         }
         let line = line.replace(&linkage, "#llvm.linkage<external>");
-        Some(match is_plain(name) {
+        Some(match is_identifier(name) {
             true => line,
             false => line.replace(
                 &format!("sym_name = \"{name}\""),

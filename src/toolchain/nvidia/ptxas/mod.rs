@@ -72,7 +72,7 @@ impl Assembler {
     fn command_with(&self, job: &Job, output: &str) -> Command {
         Command::new(&self.0)
             .arg(format!("-arch={}", job.config.target().name))
-            .args((job.config.flag("debug") == Some("on")).then_some("--device-debug"))
+            .args(job.config.is_on("debug").then_some("--device-debug"))
             .args([log::INPUT, "-o", output])
     }
 
