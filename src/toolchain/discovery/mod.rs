@@ -1,5 +1,6 @@
 //! Finds tools, and chooses one for each language. docs/toolchains.md gives the order.
 
+mod arguments;
 mod identify;
 mod lineup;
 mod named;
@@ -9,7 +10,8 @@ mod search;
 mod unusable;
 mod vendor;
 
-pub(crate) use identify::{Sighting, files_named_in, is_launcher, is_script};
+pub(crate) use arguments::files_named_in;
+pub(crate) use identify::{Sighting, is_launcher, is_script};
 pub(crate) use lineup::{Lineup, Work};
 pub(crate) use place::{Place, files_in, subfolders};
 pub(crate) use search::Audience;
