@@ -151,7 +151,7 @@ impl Prober {
     ///
     /// All that the cache lacks take one run of ptxas and one of nvdisasm. Only with
     /// [`Lowerings::Emulated`] is any left out. The error says which tool is missing or failed.
-    pub(crate) fn lower_ptx(
+    fn lower_ptx(
         &self,
         ptxas: &Tool,
         config: &Config,

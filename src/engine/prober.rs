@@ -259,7 +259,7 @@ impl Prober {
         self.tool_for(Work::sources(lang, true), family)
     }
 
-    pub(crate) fn tool_for(&self, work: Work, family: Family) -> Result<Arc<Tool>> {
+    fn tool_for(&self, work: Work, family: Family) -> Result<Arc<Tool>> {
         self.toolchains().lineups(family, &[work])?[0]
             .tool(work)
             .map_err(|why| why.into_error())

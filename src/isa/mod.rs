@@ -54,7 +54,7 @@ impl Prober {
 
     /// A [`census`](Self::census) that also has a cell for each mnemonic of `other`, so that the
     /// two can be compared.
-    pub fn census_beside(
+    pub(crate) fn census_beside(
         &self,
         configs: &[Config],
         only: &[String],
