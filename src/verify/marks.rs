@@ -9,7 +9,7 @@ use crate::amdgpu::listing::Listed;
 use crate::amdgpu::object::Object;
 use crate::amdgpu::statement::{Statement, is_listed, without_comments};
 use crate::toolchain::disassembler::Decoded;
-use crate::toolchain::llvm::assembly::LineMarkers;
+use crate::toolchain::llvm::markers::LineMarkers;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;

@@ -11,6 +11,7 @@ pub(crate) mod llc;
 pub(crate) mod lld;
 pub(crate) mod llvm_mc;
 pub(crate) mod log;
+pub(crate) mod markers;
 pub(crate) mod mlir_opt;
 pub(crate) mod places;
 pub(crate) mod rustc;

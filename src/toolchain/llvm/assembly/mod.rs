@@ -6,9 +6,10 @@ mod review;
 mod trace;
 
 pub(super) use review::{inline_findings, with_inline_statements};
-pub(crate) use trace::{LineMarkers, symbols_at};
+pub(crate) use trace::symbols_at;
 
 use super::log::{Said, diagnostics_of};
+use super::markers::LineMarkers;
 use crate::amdgpu::target;
 use crate::matrix::Diagnostic;
 use crate::sys::Finished;

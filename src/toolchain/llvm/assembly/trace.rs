@@ -9,6 +9,7 @@ use crate::matrix::{Diagnostic, Expansion};
 use crate::target::Lang;
 use crate::text::single_spaced;
 use crate::toolchain::llvm::log::assembler_diagnostics;
+use crate::toolchain::llvm::markers::LineMarkers;
 use crate::toolchain::{Edit, Job, Run};
 use std::collections::{HashMap, HashSet};
 
@@ -149,32 +150,6 @@ fn announced(source: &str) -> String {
         announced.extend(["\n", line, "\n"]);
     }
     announced
-}
-
-/// The preprocessor's `# 3 "file"` lines, each with its own line number first.
-#[derive(Default)]
-pub(crate) struct LineMarkers<'a>(Vec<(usize, usize, &'a str)>);
-
-impl<'a> LineMarkers<'a> {
-    pub(crate) fn of(input: &'a str) -> Self {
-        let lines = input.lines().zip(1..);
-        let markers = lines.filter_map(|(line, at)| {
-            let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-            Some((at, number.parse().ok()?, rest.rsplit_once('"')?.0))
-        });
-        Self(markers.collect())
-    }
-
-    /// Whether a text is the preprocessor's output.
-    pub(super) fn are_in(input: &str) -> bool {
-        input.starts_with("# 1 \"")
-    }
-
-    /// The file, unless it is the input, and the line from which a line of the output came.
-    pub(crate) fn origin(&self, line: usize) -> Option<(Option<&'a str>, usize)> {
-        let (at, number, file) = *self.0[..self.0.partition_point(|(at, ..)| *at < line)].last()?;
-        Some(((file != "<stdin>").then_some(file), number + line - at - 1))
-    }
 }
 
 /// A replay of a source's assignments, with questions between them.

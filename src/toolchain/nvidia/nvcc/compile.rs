@@ -6,7 +6,7 @@ use super::log::{self, Said, Severity};
 use crate::matrix::Diagnostic;
 use crate::sys::{Command, Finished, scratch_folder};
 use crate::toolchain::llvm::clang::reads::SearchPath;
-use crate::toolchain::llvm::device_c::preprocessed::Marker;
+use crate::toolchain::llvm::markers::Marker;
 use crate::toolchain::nvidia::{nvptx, ptxas};
 use crate::toolchain::{Blame, ConfigFault, Job, Output, Reads, Run};
 use std::collections::BTreeSet;

@@ -4,8 +4,6 @@
 mod definitions;
 mod tokens;
 
-pub(crate) use tokens::Marker;
-
 use super::uncalled::{KEEP, Uncalled, bound_to_targets, is_bound};
 use definitions::Definitions;
 use std::ops::RangeInclusive;

@@ -1,5 +1,6 @@
 //! Cuts a preprocessor's output into tokens, each with its place in the file that it came from.
 
+use crate::toolchain::llvm::markers::Marker;
 use regex::regex;
 
 /// A word, a literal or one mark of punctuation.
@@ -23,31 +24,6 @@ impl Token<'_> {
     }
 }
 
-/// A line such as `# 12 "a.h" 1`.
-pub(crate) struct Marker<'a> {
-    line: usize,
-    /// With its escapes.
-    pub file: &'a str,
-    flag: Option<&'a str>,
-}
-
-impl<'a> Marker<'a> {
-    pub(crate) fn parse(line: &'a str) -> Option<Self> {
-        let (number, rest) = line.strip_prefix("# ")?.split_once(" \"")?;
-        let (file, flags) = rest.rsplit_once('"')?;
-        Some(Self {
-            line: number.parse().ok()?,
-            file,
-            flag: flags.split_whitespace().next(),
-        })
-    }
-
-    /// Whether an included file starts here.
-    pub(crate) fn enters(&self) -> bool {
-        self.flag == Some("1")
-    }
-}
-
 pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut open) = (Vec::<Token>::new(), Vec::new());
     let (mut file, mut line, mut line_start, mut depth) = ("", 1, 0, 0);
@@ -60,7 +36,7 @@ pub(super) fn tokens(text: &str) -> Vec<Token<'_>> {
                 if let Some(marker) = Marker::parse(piece) {
                     // Its own line break is still to come.
                     (file, line) = (marker.file, marker.line.wrapping_sub(1));
-                    depth += i32::from(marker.enters()) - i32::from(marker.flag == Some("2"));
+                    depth += i32::from(marker.enters()) - i32::from(marker.leaves());
                 }
             }
             _ if first.is_ascii_whitespace() => {}
