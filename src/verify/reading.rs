@@ -9,7 +9,7 @@ use crate::engine::Session;
 use crate::error::{Error, Result};
 use crate::target::{Config, Targets};
 use crate::toolchain::disassembler::Decoded;
-use crate::toolchain::{Job, Tool, ToolOptions, Want};
+use crate::toolchain::{Job, Tool, Want};
 use indexmap::IndexMap;
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -110,10 +110,7 @@ pub(super) fn disassemble(
     let halves = config.with_flag("true16", "on").ok();
     let halves = halves.filter(|_| tool.major() >= READS_HALVES);
     // The user's arguments are for the assembler.
-    let options = ToolOptions {
-        args: Vec::new(),
-        ..session.prober.options.clone()
-    };
+    let options = session.prober.options.without_args();
     let job = Job {
         tool,
         config: halves.as_ref().unwrap_or(config),
