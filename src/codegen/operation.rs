@@ -9,10 +9,14 @@ use crate::target::Config;
 use minijinja::Value;
 use minijinja::value::{Kwargs, from_args};
 
+/// Jinja's complaint about the arguments of a call.
+pub(super) fn invalid(error: minijinja::Error) -> Error {
+    Error::Invalid(crate::probe::jinja::describe(&error))
+}
+
 /// The operands of a call by name, with the defaults filled in.
 pub(super) fn bind(probe: &Probe, args: &[Value]) -> Result<Variables> {
     let (id, definition) = (&probe.id, &probe.definition);
-    let invalid = |error: minijinja::Error| Error::Invalid(crate::probe::jinja::describe(&error));
     let (positional, keywords): (&[Value], Kwargs) = from_args(args).map_err(invalid)?;
     let names = definition.parameters();
     let usage = || Vec::from_iter(names.iter().map(|name| name.as_str())).join(", ");

@@ -8,7 +8,7 @@ use crate::amdgpu::descriptor::WIDE_SHIFTS;
 use crate::amdgpu::object::Trait;
 use crate::amdgpu::operand::File;
 use crate::error::{Error, Result};
-use crate::target::Config;
+use crate::target::{Config, HSA_PREFIX};
 
 /// As many as LLVM puts after the code of any chip, for the instruction prefetcher to read.
 const PADDING_WORDS: usize = 288;
@@ -164,7 +164,7 @@ impl<'a> Frame<'a> {
 }
 
 fn triple(config: &Config) -> String {
-    format!("amdgcn-amd-amdhsa--{}", config.target_id())
+    format!("{HSA_PREFIX}{}", config.target_id())
 }
 
 /// The metadata has to match the code object's `version`. With no tool to ask, the text sets that.

@@ -19,6 +19,7 @@ mod signature;
 pub(super) use named::{joined, unmarked};
 
 use super::context::Context;
+use super::operation::invalid;
 use crate::amdgpu::statement::{Statement, without_comments};
 use crate::error::{Error, Result};
 use crate::target::Lang;
@@ -131,10 +132,6 @@ impl Text {
     fn label(&mut self, label: &str) {
         self.0 += &format!("{label}:\n");
     }
-}
-
-fn invalid(error: minijinja::Error) -> Error {
-    Error::Invalid(crate::probe::jinja::describe(&error))
 }
 
 /// What a template's functions return. [`Context::stop_on`] makes one from an error of ours.

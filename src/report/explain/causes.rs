@@ -7,6 +7,7 @@ use super::written::Written;
 use crate::engine::Prober;
 use crate::matrix::{Diagnostic, Matrix, Status};
 use crate::probe::{Catalogue, Probe};
+use crate::report::render::layout::grouped;
 use crate::target::Config;
 use indexmap::{IndexMap, IndexSet};
 use std::sync::Arc;
@@ -90,11 +91,8 @@ pub fn causes(
     if let Some((prober, configs, operations)) = search {
         kinds = advice::with_hints(kinds, input, matrix, prober, configs, operations);
     }
-    let mut groups: IndexMap<_, Vec<Kind>> = IndexMap::new();
-    for kind in kinds {
-        let key = (kind.status, kind.rows.clone(), kind.remedy());
-        groups.entry(key).or_default().push(kind);
-    }
+    let key = |kind: &Kind| (kind.status, kind.rows.clone(), kind.remedy());
+    let groups = grouped(kinds.into_iter().map(|kind| (key(&kind), kind)));
     let cause = |kinds| Cause::of(kinds, &mut sources);
     groups.into_values().map(cause).collect()
 }
