@@ -62,7 +62,9 @@ impl Handle {
         let known = self.inputs.get(name).copied().or_else(|| {
             let ask = |open: &mut Open| Ok(open.needs.inputs.insert(name.into()));
             self.with_open(ask).ok()?;
-            Some(Tuple::new(0, Span::new(file, 0, count)))
+            // Two inputs must not pass for the same register.
+            let id = crate::text::digest(name) as usize;
+            Some(Tuple::new(id, Span::new(file, 0, count)))
         });
         known.map(Value::from)
     }

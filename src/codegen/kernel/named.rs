@@ -10,8 +10,9 @@ use crate::codegen::placement::{NAMED, digit, digits};
 use crate::error::{Error, Result};
 use crate::text::is_identifier;
 use minijinja::Value;
-use minijinja::value::{Enumerator, Kwargs, Object, ObjectRepr, ValueKind};
+use minijinja::value::{DynObject, Enumerator, Kwargs, Object, ObjectRepr, ValueKind};
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
@@ -70,6 +71,12 @@ impl Object for Tuple {
 
     fn enumerate(self: &Arc<Self>) -> Enumerator {
         Enumerator::Seq(self.span.count as usize)
+    }
+
+    /// Jinja would compare the elements, and a register is its own element for ever.
+    fn custom_cmp(self: &Arc<Self>, other: &DynObject) -> Option<Ordering> {
+        let other = other.downcast_ref::<Self>()?;
+        Some((self.span, self.id).cmp(&(other.span, other.id)))
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter<'_>) -> fmt::Result {

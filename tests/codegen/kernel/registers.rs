@@ -31,6 +31,16 @@ fn tuples_are_aligned_as_the_chip_needs_and_can_be_indexed() {
 }
 
 #[test]
+fn a_template_can_compare_registers() {
+    let body = "{% set v = k.vgprs('a b', quad=4) %}{% if k.n == k.wave_id %}{{ fail('same') }}{% endif %}
+        //= {{ [v.a == v.b, v.quad[1] == v.quad[1], v.a in [v.b], v.quad[0:4] == v.quad] | map('int') | join }}
+        //= {{ [v.b, v.a, v.b] | unique | sort | join(' ') }} {{ {v.a: 1, v.b: 2}[v.b] }}
+        {% call k.loop(k.n, k.n, k.wave_id) %}{% endcall %}";
+    let source = generate(body, "gfx1100").exits(0).stdout;
+    assert_eq!(printed(&source), ["0101", "v4 v5 2"]);
+}
+
+#[test]
 fn the_assembler_takes_every_tuple_and_needs_just_the_alignment_that_is_given() {
     let body = "{% set v = k.vgprs('x') %}{% set w = k.vgprs(pair=2) %}
         v_mov_b32 {{ v.x }}, 0
