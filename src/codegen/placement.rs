@@ -87,6 +87,9 @@ pub(super) fn place(text: &str, lang: Lang, uses: &[&Checks]) -> Placed {
                 lead = line[..line.len() - line.trim_start().len()].into();
                 let mut refuse = |why: String| _ = placed.refused.get_or_insert((number, why));
                 match out.within() {
+                    Within::LineComment(_) if checks.is_part => {
+                        refuse("it is in a comment, and the lines that the kernel block writes after it would still run. Leave them out with {# … #}".into());
+                    }
                     Within::LineComment(opener) => lead += &format!("{opener} "),
                     Within::BlockComment => {}
                     Within::Directive if code.contains('\n') => {

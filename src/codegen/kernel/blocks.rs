@@ -84,13 +84,14 @@ impl Handle {
             ("when", [_, _, _]) => self.when(given, text)?,
             ("loop", [counter, start, end, step @ ..]) if step.len() < 2 => {
                 let step = match step {
-                    [step] => Some(step.clone()),
-                    _ => options.get("step").map_err(invalid)?,
+                    [step] => step.clone(),
+                    _ if options.has("step") => options.get("step").map_err(invalid)?,
+                    _ => 1.into(),
                 };
                 let counted = Counted {
                     counter: counter.clone(),
                     end: end.clone(),
-                    step: step.unwrap_or(1.into()),
+                    step,
                 };
                 self.start_loop(counted, start, text)?
             }
@@ -139,7 +140,9 @@ impl Handle {
 
     fn start_loop(&self, counted: Counted, start: &Value, text: &mut Text) -> Result<Ending> {
         let [counter, first, step] = [&counted.counter, start, &counted.step].map(text_of);
-        if integer(&step).is_some_and(|step| step < 1) {
+        if step.is_empty() {
+            return Err(Error::Invalid("a loop's step is undefined".into()));
+        } else if integer(&step).is_some_and(|step| step < 1) {
             return Err(Error::Invalid(format!(
                 "a loop counts upwards, and its step is {step}"
             )));

@@ -14,7 +14,11 @@ use minijinja::Value;
 impl Context {
     /// An operation that the block emits of itself.
     pub(super) fn op(&self, name: &str, args: &[Value]) -> Result<String> {
-        Ok(self.emit(&self.operation(name)?, args)?.to_string())
+        let code = self.emit(&self.operation(name)?, args)?;
+        let mut attempt = self.attempt();
+        let emitted = attempt.uses.last_mut().expect("it was emitted");
+        emitted.checks.is_part = true;
+        Ok(code.to_string())
     }
 
     pub(in crate::codegen) fn has_pool(&self) -> bool {

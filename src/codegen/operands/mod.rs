@@ -55,6 +55,8 @@ pub(super) struct Checks {
     pub needs_resolver: bool,
     /// To compare with the `.reg` lines that are in scope.
     pub typed: Vec<TypedRegister>,
+    /// Whether a kernel block emits it among other lines, which a comment would not take in.
+    pub is_part: bool,
 }
 
 #[derive(Clone, Debug)]

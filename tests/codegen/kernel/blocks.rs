@@ -70,6 +70,12 @@ fn a_misused_block_is_refused_at_its_line() {
             within("loop(k.item_id.x, 0, 9)", "{{ op.barrier() }}"),
             "needs every lane",
         ),
+        (within("loop(k.n, 0, 9, step=k.typo)", ""), "undefined"),
+        (format!("// {reduction}"), "in a comment"),
+        (
+            format!("; {}", within("masked('lt_u32', k.item_id.x, 1)", "")),
+            "in a comment",
+        ),
         (block("", "").replace('\n', ""), "has not ended"),
     ] {
         generate(&body, "gfx942")
