@@ -249,11 +249,10 @@ impl Context {
         let is_preprocessed = self.template.lang == Lang::AmdgcnCpp;
         let code = without_comments(&text);
         for (line, written) in code.lines().zip(text.lines()) {
-            let written = written.trim_start();
-            let statement = Statement::parse(match written.starts_with('#') && is_preprocessed {
-                true => written,
-                false => line,
-            });
+            let directive = (written.trim_start().strip_prefix('#'))
+                .filter(|_| is_preprocessed)
+                .map(|rest| format!("#{}", rest.trim_start()));
+            let statement = Statement::parse(directive.as_deref().unwrap_or(line));
             if statement.is_one_of(&[".amdgpu_metadata"]) {
                 return refuse(
                     "kernel blocks write the file's metadata, so it can have none of its own",

@@ -10,15 +10,25 @@ use crate::error::{Error, Result};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Each reaches registers that it does not name.
-const INDIRECT: [&str; 7] = [
+const INDIRECT: [&str; 8] = [
     "s_swappc",
     "s_swap_pc",
     "s_call",
     "s_movrel",
     "v_movrel",
+    "v_swaprel",
     "s_set_gpr_idx",
     "s_set_vgpr_msb",
 ];
+
+/// Each can write an instruction as its bytes.
+const DATA: &str = ".byte .short .int .long .quad .octa .2byte .4byte .8byte .value .fill .incbin";
+
+/// Mnemonics and directives can be in any letter case.
+fn hides_registers(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    is_listed(DATA, &word) || INDIRECT.iter().any(|it| word.starts_with(it))
+}
 
 /// No file has more, and so any number that is kept can be added to.
 const MOST: i64 = 1024;
@@ -53,7 +63,7 @@ pub(super) fn registers(text: &str) -> (BTreeSet<Span>, Option<String>) {
         match span(token) {
             Some(span) => drop(spans.insert(span)),
             None if token.contains(NAMED) => {}
-            None if is_range || INDIRECT.iter().any(|it| word.starts_with(it)) => {
+            None if is_range || hides_registers(word) => {
                 hidden.get_or_insert_with(|| token.trim().into());
             }
             None => {}

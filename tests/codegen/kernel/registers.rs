@@ -161,6 +161,7 @@ fn text_that_hides_its_registers_needs_them_listed() {
             "clear",
             "`.macro`",
         ),
+        ("", ".long 0x7e020280 // v_mov_b32 v1, 0", "`.long`"),
         ("", ".irp n, 1\nv_mov_b32 v\\n, 0\n.endr", "`v\\n`"),
     ] {
         let body =
@@ -168,6 +169,25 @@ fn text_that_hides_its_registers_needs_them_listed() {
         let run = |more| generate_file(&format!("{before}{}", block(more, &body)), "-t gfx1100");
         run("").exits(2).says(cause).says("numbered=");
         assert_eq!(printed(&run(", numbered='v1'").exits(0).stdout), ["v0 v2"]);
+    }
+}
+
+#[test]
+fn relative_moves_hide_their_registers_in_any_letter_case() {
+    for line in ["V_MOVRELD_B32 v0, 0", "v_swaprel_b32 v0, v1"] {
+        generate(line, "gfx1100").exits(2).says("numbered=");
+    }
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_define_hides_registers_however_it_is_spaced() {
+    let sandbox = crate::common::Sandbox::sharing();
+    for directive in ["#define", "#  define"] {
+        let kernel = block("", "v_mov_b32 X, 0");
+        sandbox.write("k.S.j2", &format!("{directive} X v1\n{kernel}"));
+        let ran = sandbox.run("gen k.S.j2 -t gfx1100 --toolchain clang-22");
+        ran.exits(2).says("`#define`");
     }
 }
 
