@@ -46,6 +46,19 @@ fn rustc_judges_the_functions_that_it_drops() {
 }
 
 #[test]
+fn a_function_with_an_empty_name_is_judged() {
+    let sandbox = Sandbox::new();
+    for linkage in ["", "internal"] {
+        for (body, status) in [("", 0), (BOGUS, 1)] {
+            let module = format!("define {linkage} void @\"\"() {{\n{body}\nret void\n}}\n");
+            sandbox.write("k.ll", module);
+            let command = "check --no-hints k.ll --toolchain rustc --target gfx1030";
+            with_cuda(&sandbox, command).exits(status);
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs llc-22 and CUDA 13.5"]
 fn llc_judges_the_functions_that_it_drops() {
     for target in ["gfx1030", "sm_90"] {
