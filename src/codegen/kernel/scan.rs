@@ -4,7 +4,9 @@ use super::named::marks;
 use super::pool::{Pool, Span};
 use crate::amdgpu::number::Number;
 use crate::amdgpu::operand::{File, Registers, added_up};
-use crate::amdgpu::statement::{is_listed, is_word, split_word, without_comments};
+use crate::amdgpu::statement::{
+    Statement, is_listed, is_word, split_word, without_comments, words,
+};
 use crate::codegen::placement::NAMED;
 use crate::error::{Error, Result};
 use std::collections::{BTreeMap, BTreeSet};
@@ -90,12 +92,41 @@ pub(super) fn listed(text: &str) -> Result<Vec<Span>> {
     spans.collect()
 }
 
+/// Each branch to an earlier label, in order: where the label is, and where the branch's line ends.
+fn backward_branches(code: &str) -> Vec<(usize, usize)> {
+    let (mut labels, mut branches, mut end) = (BTreeMap::new(), Vec::new(), 0);
+    for line in code.split_inclusive('\n') {
+        end += line.len();
+        // The marks that end a block's lives may come first.
+        let line = line.trim_start_matches(|c| !is_word(c));
+        let statement = Statement::parse(line);
+        labels.extend(statement.labels().map(|label| (label, end - line.len())));
+        let head = statement.head.to_ascii_lowercase();
+        if (head == "s_branch" || head.starts_with("s_cbranch"))
+            && let Some(target) = words(statement.operands).next()
+        {
+            // `1b` is the last `1:`.
+            let local = target
+                .strip_suffix('b')
+                .filter(|it| it.parse::<u32>().is_ok());
+            branches.extend(labels.get(local.unwrap_or(target)).map(|at| (*at, end)));
+        }
+    }
+    branches
+}
+
 /// Registers are handed out as the template runs, and it may write its text in another order. So
 /// this sees to it that no two names have a register at once.
 pub(super) fn check_lives(text: &str, pool: &Pool) -> Result<()> {
-    let mut lives = BTreeMap::new();
-    for (id, place) in marks(&without_comments(text)) {
+    let (code, mut lives) = (without_comments(text), BTreeMap::new());
+    for (id, place) in marks(&code) {
         lives.entry(id).or_insert(place.clone()).end = place.end;
+    }
+    // Code that jumps back into a block must keep that block's registers.
+    for (label, branch) in backward_branches(&code) {
+        for life in lives.values_mut().filter(|life| life.contains(&label)) {
+            life.end = life.end.max(branch);
+        }
     }
     let mut lives = Vec::from_iter(lives);
     lives.sort_by_key(|(_, life)| life.start);
@@ -108,7 +139,7 @@ pub(super) fn check_lives(text: &str, pool: &Pool) -> Result<()> {
             if let Some((other, _)) = before.filter(|(_, end)| *end > life.start) {
                 return Err(Error::Invalid(format!(
                     "`{other}` and `{name}` would both be in {}. A register is used after its block has \
-                     ended, or text is made in one place and written in another",
+                     ended, a branch goes back into that block, or text is made in one place and written in another",
                     Span::new(span.file, number, 1)
                 )));
             }

@@ -202,12 +202,31 @@ fn two_names_never_have_one_register_at_once() {
         {% endcall %}{% set v = k.vgprs('kept') %}
         v_mov_b32 {{ v.kept }}, 1
         v_mov_b32 {{ ns.it }}, 2";
-    for body in [early, escaped] {
+    let out_of_line = |label: &str, target: &str| {
+        format!(
+            "{{% call k.scope() %}}{{% set v = k.vgprs('kept') %}}
+            v_mov_b32 {{{{ v.kept }}}}, 1
+            s_branch slow
+            {label}: v_mov_b32 v9, {{{{ v.kept }}}}
+            {{% endcall %}}
+            s_endpgm
+            slow: {{{{ op.select_b32('v8', 'vcc', 1000, 2000) }}}}
+            s_branch {target}"
+        )
+    };
+    for body in [
+        early,
+        escaped,
+        &out_of_line("back", "back"),
+        &out_of_line("1", "1b"),
+    ] {
         generate(body, "gfx900")
             .exits(2)
             .says("`kept`")
             .says("would both be in v");
     }
+    let after_the_block = out_of_line("other", "back").replace("s_endpgm", "back: s_endpgm");
+    generate(&after_the_block, "gfx900").exits(0);
     let leaking = format!(
         "{{% set ns = namespace() %}}{}",
         block("", "{% set ns.it = k.n %}")
