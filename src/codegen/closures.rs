@@ -69,9 +69,31 @@ pub(super) fn widened(source: String) -> String {
                 &source[done..end]
             );
             done = end;
+        } else if leading_name(statement) == "endcall" {
+            // For `opening_line`: this makes the body's last statement stand on this line.
+            let start = end - statement.len();
+            widened += &format!("{}if false %}}{{% endif %}}{{% ", &source[done..start]);
+            done = start;
         }
     }
     widened + &source[done..]
+}
+
+/// minijinja blames a faulty `{% call %}` on the last line of its body. This is the call's own.
+pub(super) fn opening_line(source: &str, line: usize) -> usize {
+    let line_of = |at: usize| crate::error::position(source, at).0;
+    let mut open = Vec::new();
+    for (statement, end) in statements(source) {
+        match leading_name(statement) {
+            "call" => open.push(end - statement.len()),
+            "endcall" => match open.pop() {
+                Some(start) if line_of(end) == line => return line_of(start),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+    line
 }
 
 #[test]

@@ -6,12 +6,18 @@ use crate::probe::Probe;
 use crate::probe::definition::Variant;
 use crate::probe::jinja::Variables;
 use crate::target::Config;
-use minijinja::Value;
 use minijinja::value::{Kwargs, from_args};
+use minijinja::{State, Value};
 
 /// Jinja's complaint about the arguments of a call.
 pub(super) fn invalid(error: minijinja::Error) -> Error {
     Error::Invalid(crate::probe::jinja::describe(&error))
+}
+
+/// Jinja tells where an undefined value came from only when that is written out.
+pub(super) fn ensure_defined(state: &mut State, args: &[Value]) -> Result<(), minijinja::Error> {
+    let mut undefined = args.iter().filter(|value| value.is_undefined());
+    undefined.try_for_each(|value| state.format(value.clone()).map(drop))
 }
 
 /// The operands of a call by name, with the defaults filled in.

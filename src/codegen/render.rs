@@ -354,7 +354,10 @@ fn locate(mut error: &minijinja::Error, failure: Option<Error>) -> Error {
         error = inner;
     }
     let file = error.name().unwrap_or_default().to_owned();
-    let line = error.line().unwrap_or(1);
+    let mut line = error.line().unwrap_or(1);
+    if let (Some(source), None) = (error.template_source(), error.range()) {
+        line = super::closures::opening_line(source, line);
+    }
     let place = error.template_source().zip(error.range());
     let column = place.map_or(1, |(text, at)| crate::error::position(text, at.start).1);
     match failure {
@@ -373,10 +376,11 @@ fn locate(mut error: &minijinja::Error, failure: Option<Error>) -> Error {
 impl Object for Renderer {
     fn call_method(
         self: &Arc<Self>,
-        _: &mut State,
+        state: &mut State,
         name: &str,
         args: &[Value],
     ) -> Result<Value, minijinja::Error> {
+        super::operation::ensure_defined(state, args)?;
         let probe = self.0.operation(name);
         self.0
             .stop_on(probe.and_then(|probe| self.0.emit(&probe, args)))

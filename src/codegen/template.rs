@@ -279,7 +279,14 @@ impl Oracle {
                     }
                 }
             }
-            let quoted = Vec::from_iter(findings(&compiled, &generated.source).map(quote));
+            // With errors, nothing has been inserted.
+            let origins = match compiled {
+                Ok(_) => BTreeMap::new(),
+                Err(_) => renderer.template_lines(&text),
+            };
+            let origin = |line: usize| origins.get(&line.checked_sub(1 + banner_lines)?).cloned();
+            let quoted = findings(&compiled, &generated.source).map(|it| quote(it, origin));
+            let quoted = Vec::from_iter(quoted);
             let Ok(output) = compiled else {
                 return Err(Error::Unsupported(format!(
                     "{} rejects what {name} gives for {config}:\n  {}",
@@ -314,10 +321,14 @@ fn findings<'a>(
     })
 }
 
-fn quote((error, text): (&Diagnostic, Option<&str>)) -> String {
+/// `origin` gives the template's own place for a line of its output.
+fn quote(
+    (error, text): (&Diagnostic, Option<&str>),
+    origin: impl Fn(usize) -> Option<String>,
+) -> String {
     let place = match (&error.file, error.line) {
         (Some(file), Some(line)) => format!("{file}:{line}: "),
-        (None, Some(line)) => format!("generated line {line}: "),
+        (None, Some(line)) => origin(line).unwrap_or(format!("generated line {line}")) + ": ",
         _ => String::new(),
     };
     let text = text.map_or(String::new(), |text| format!("\n    {}", text.trim()));

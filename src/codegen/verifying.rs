@@ -23,7 +23,7 @@ pub(super) fn check_allowed(allowed: &[String]) -> Result<()> {
     let rules = || {
         Verifier::rules()
             .map(|rule| rule.0)
-            .chain([UNFOLLOWED, OVERWRITE])
+            .chain([UNFOLLOWED, OVERWRITE, super::kernel::UNSET])
     };
     match allowed
         .iter()

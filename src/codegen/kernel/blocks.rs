@@ -5,13 +5,16 @@ use super::named::{Tuple, joined, unmarked};
 use super::{Rendered, Text, invalid};
 use crate::amdgpu::number::integer;
 use crate::amdgpu::operand::{File, Registers};
+use crate::amdgpu::statement::{without_comments, words};
 use crate::error::{Error, Result};
 use minijinja::value::{Kwargs, from_args};
 use minijinja::{State, Value};
 
-/// The body of a `{% call %}`.
-pub(super) fn caller(options: &Kwargs, usage: &str) -> Result<Value> {
-    (options.get("caller")).map_err(|_| misused(usage))
+/// The body of a `{% call %}`, which must take so many parameters.
+pub(super) fn caller(options: &Kwargs, parameters: usize, usage: &str) -> Result<Value> {
+    let count = |body: &Value| body.get_attr("arguments").ok()?.len();
+    let body = options.get("caller").ok();
+    (body.filter(|body| count(body) == Some(parameters))).ok_or_else(|| misused(usage))
 }
 
 fn misused(usage: &str) -> Error {
@@ -61,7 +64,9 @@ impl Handle {
         let mut text = Text::default();
         let (body, ending) = context.stop_on(self.begin(name, args, &mut text))?;
         let inner = context.stop_on(self.with_open(|open| Ok(open.pool.depth())))?;
-        text.0 += &lines(&body.call(state, &[])?.to_string());
+        let body = lines(&body.call(state, &[])?.to_string());
+        context.stop_on(self.check_barriers(&body))?;
+        text.0 += &body;
         let free = |depth| self.with_open(|open| Ok(open.pool.end(depth)));
         text.0 += &context.stop_on(free(inner))?;
         context.stop_on(self.end(ending, &mut text))?;
@@ -77,7 +82,7 @@ impl Handle {
             _ => "TEST, A, B",
         };
         let usage = format!("{{% call k.{name}({parameters}) %}}");
-        let body = caller(&options, &usage)?;
+        let body = caller(&options, 0, &usage)?;
         let ending = match (name, given) {
             ("scope", []) => Ending::Scope,
             ("masked", [_, _, _]) => self.mask(given, text)?,
@@ -99,6 +104,20 @@ impl Handle {
         };
         options.assert_all_used().map_err(invalid)?;
         Ok((body, ending))
+    }
+
+    /// A wave with no lane left jumps over a masked region, and so would miss a barrier in it.
+    fn check_barriers(&self, body: &str) -> Result<()> {
+        let is_barrier = |word: &str| word.to_ascii_lowercase().starts_with("s_barrier");
+        match self.with_open(|open| Ok(open.masks > 0))?
+            && words(&without_comments(body)).any(is_barrier)
+        {
+            true => Err(Error::Invalid(
+                "this block holds a barrier, which a wave would miss once all its lanes are off"
+                    .into(),
+            )),
+            false => Ok(()),
+        }
     }
 
     fn label(&self, purpose: &str) -> Result<String> {

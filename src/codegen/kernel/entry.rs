@@ -6,6 +6,7 @@ use super::{Open, Text};
 use crate::amdgpu::object::Trait;
 use crate::amdgpu::operand::File;
 use crate::codegen::context::Context;
+use crate::codegen::padding::Waits;
 use crate::error::Result;
 use std::collections::BTreeMap;
 
@@ -49,10 +50,13 @@ impl Context {
             filled.into_iter().for_each(|it| open.pool.free(it));
             Ok((address, loads))
         })?;
+        // Where `gen` places no waits, the author would not know of these loads.
+        let waits = std::mem::replace(&mut self.padded.lock().unwrap().waits, Waits::AtOnce);
         for (words, offset) in loads {
             let load = format!("s_load_b{}", 32 * words.span.count);
             text.line(self.op(&load, &[words.into(), address.into(), offset.into()])?);
         }
+        self.padded.lock().unwrap().waits = waits;
         entry.code = text.0 + &after_loads.0;
         Ok(entry)
     }

@@ -7,6 +7,7 @@ use super::signature::{Signature, bytes_of, product};
 use super::{Open, Rendered, invalid};
 use crate::amdgpu::operand::File;
 use crate::codegen::context::Context;
+use crate::codegen::operation::ensure_defined;
 use crate::error::{Error, Result};
 use minijinja::value::{Kwargs, Object, from_args};
 use minijinja::{State, Value};
@@ -82,7 +83,12 @@ impl Handle {
             extents.retain(|_| shaped.has(name));
             extents.extend(width);
         }
-        self.with_open(|open| named::allocate(&mut open.pool, file, shapes))
+        self.with_open(|open| {
+            let first = open.pool.next_id();
+            let registers = named::allocate(&mut open.pool, file, shapes)?;
+            open.declared.extend(first..open.pool.next_id());
+            Ok(registers)
+        })
     }
 
     fn lds(&self, args: &[Value]) -> Result<Value> {
@@ -129,6 +135,7 @@ impl Object for Handle {
         name: &str,
         args: &[Value],
     ) -> Rendered<Value> {
+        ensure_defined(state, args)?;
         self.context.stop_on(match name {
             "vgprs" => self.registers(File::Vector, args, None),
             "sgprs" => self.registers(File::Scalar, args, None),
@@ -137,6 +144,9 @@ impl Object for Handle {
             "reduce" => self.reduce(args),
             "matrix" => self.matrix(args),
             "scope" | "masked" | "when" | "loop" => return self.block(state, name, args),
+            _ if self.context.find_operation(name).is_some() => Err(Error::Invalid(format!(
+                "`{name}` is an operation: write op.{name}(…)"
+            ))),
             _ => Err(Error::unknown(
                 "method of a kernel",
                 name,

@@ -15,8 +15,10 @@ mod pool;
 mod reduce;
 mod scan;
 mod signature;
+mod unset;
 
 pub(super) use named::{joined, unmarked};
+pub(super) use unset::UNSET;
 
 use super::context::Context;
 use super::operation::invalid;
@@ -80,6 +82,8 @@ struct Open {
     /// This is the first look at it, when a named register may still be a numbered one too.
     is_survey: bool,
     pool: Pool,
+    /// The allocations that the author made, which start with no value.
+    declared: Vec<usize>,
     /// The LDS arrays with their sizes in bytes, in the order of their addresses.
     lds: Vec<(String, u32)>,
     labels: usize,
@@ -154,7 +158,7 @@ impl Context {
         options: &Kwargs,
     ) -> Rendered<String> {
         let usage = "{% call(k) kernel(NAME, ARGUMENTS, group_size=SIZE) %}";
-        let caller = self.stop_on(blocks::caller(options, usage))?;
+        let caller = self.stop_on(blocks::caller(options, 1, usage))?;
         let (size, listed) = (options.get("group_size")?, options.get("numbered")?);
         options.assert_all_used()?;
         let signature = Signature::parse(name, arguments.unwrap_or_default(), size);
@@ -195,6 +199,7 @@ impl Context {
         kernels.open = Some(Open {
             pool: Pool::new(chip.clone(), &needs.numbered, kernels.allocations),
             is_survey: known.is_none(),
+            declared: Vec::new(),
             lds: Vec::new(),
             labels: 0,
             masks: 0,
@@ -222,6 +227,13 @@ impl Context {
         let is_stale = before.as_ref() != Some(&open.needs);
         if !is_stale {
             scan::check_lives(&code, &open.pool)?;
+            // Where some text hides its registers, it may be what sets them.
+            if listed.is_none()
+                && !self.template.allowed.iter().any(|rule| rule == UNSET)
+                && let Ok(chip) = crate::amdgpu::analysis::chip::Chip::of(&self.config)
+            {
+                unset::check(&code, &open.pool, &open.declared, &chip)?;
+            }
             let frame = frame::Frame::of(&open, entry, unmarked(&code).into())?;
             (text, metadata) = (frame.text(&self.config), frame.metadata());
         }

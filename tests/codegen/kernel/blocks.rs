@@ -23,7 +23,7 @@ fn a_faulty_signature_is_refused_with_its_cause() {
         ("'k', group_size=64, numbered='vcc'", "`vcc` is none"),
         ("'k', group_size=64, size=3", "size"),
     ] {
-        let template = format!("\n{{% call(k) kernel({call}) %}}{{% endcall %}}");
+        let template = format!("\n{{% call(k) kernel({call}) %}}\n\n{{% endcall %}}");
         generate_file(&template, "-t gfx942")
             .exits(2)
             .says("k.s.j2:2:")
@@ -37,6 +37,20 @@ fn a_misused_block_is_refused_at_its_line() {
     let reduction = "{{ k.reduce('sum_f32', k.item_id.x, k.item_id.x) }}";
     for (body, cause) in [
         ("{{ k.m }}".into(), "k.m"),
+        ("{{ op.lane_id(k.typo) }}".into(), "typo"),
+        (within("masked('lt_u32', k.typo, 1)", "\n\n"), "typo"),
+        ("{{ k.barrier() }}".into(), "op.barrier("),
+        (
+            "{% call(i) k.scope() %}\n{% endcall %}".into(),
+            "{% call k.scope() %}",
+        ),
+        (
+            within(
+                "masked('lt_u32', k.item_id.x, 1)",
+                &within("scope()", "\ns_barrier\n"),
+            ),
+            "a barrier",
+        ),
         ("{{ k.item_id.w }}".into(), "undefined"),
         ("{{ k.vgpr('a') }}".into(), "vgprs"),
         ("{{ k.vgprs('a a') }}".into(), "twice"),
@@ -162,6 +176,33 @@ fn a_fault_in_the_authors_own_line_names_it() {
         .exits(1)
         .says("k.s.j2:4: ")
         .says("[lds-size]");
+}
+
+#[test]
+fn a_line_that_the_assembler_rejects_is_named() {
+    let body = "\nv_mul_f32 {{ k.item_id.x }}, {{ k.p[0] }}, {{ k.n }}";
+    generate(body, "gfx942")
+        .exits(1)
+        .says("k.s.j2:3: ")
+        .says("constant bus");
+}
+
+#[test]
+fn with_no_tool_the_block_waits_for_its_own_loads() {
+    let sandbox = Sandbox::sharing();
+    sandbox
+        .run("report --only op -t gfx942 --toolchain rustc -o m.json")
+        .exits(0);
+    sandbox.write(
+        "k.s.j2",
+        block("", "v_mov_b32 v1, {{ k.n }}\n{{ op.wait_load(0) }}"),
+    );
+    sandbox
+        .run("gen k.s.j2 -t gfx942 --matrix m.json -o k.s")
+        .exits(0);
+    sandbox
+        .run("verify k.s -t gfx942 --toolchain rustc")
+        .exits(0);
 }
 
 #[test]

@@ -245,9 +245,12 @@ fn an_operand_that_goes_by_its_first_register_takes_a_tuple_of_just_its_width() 
     let multiply = |acc, a| {
         format!("{{% set v = k.vgprs(acc={acc}, a={a}) %}}{{{{ op.mma_f16(v.acc, v.a, v.a) }}}}")
     };
-    generate(&multiply(4, 2), "gfx942")
-        .exits(0)
-        .says("v[0:0+3], v[4:4+1]");
+    generate_file(
+        &block("", &multiply(4, 2)),
+        "-t gfx942 --allow unset-register",
+    )
+    .exits(0)
+    .says("v[0:0+3], v[4:4+1]");
     generate(&multiply(2, 2), "gfx942")
         .exits(1)
         .says("must be 4 VGPRs");
@@ -276,5 +279,37 @@ fn the_amount_of_a_wide_shift_may_be_in_the_last_register_that_is_used() {
             field(&generate(body, chip).exits(0).stdout, ".vgpr_count"),
             count
         );
+    }
+}
+
+#[test]
+fn a_register_must_be_set_before_it_is_read() {
+    let summing = |start: &str| {
+        format!(
+            "{{% call k.scope() %}}{{% set old = k.vgprs(all=4) %}}\nv_mov_b32 {{{{ old.all[1] }}}}, 0\n{{% endcall %}}
+            {{% set v = k.vgprs(sums=2) %}}{start}
+            {{% call k.loop(k.n, 0, 9) %}}
+            {{{{ op.fmac_f32(v.sums[1], k.item_id.x, k.item_id.x) }}}}
+            {{% endcall %}}"
+        )
+    };
+    for chip in ["gfx900", "gfx1201"] {
+        for start in [
+            "",
+            "v_mov_b32 {{ v.sums[0] }}, 0",
+            "// v_mov_b32 {{ v.sums[1] }}, 0",
+        ] {
+            generate(&summing(start), chip)
+                .exits(1)
+                .says("`sums` is read before anything has set it");
+        }
+        for start in [
+            "V_MOV_B32 {{ v.sums[1] }}, 0",
+            "{{ op.lane_xor(v.sums[1], k.item_id.x, 1) }}",
+            "v_writelane_b32 {{ v.sums[1] }}, 0, 0",
+            "{{ op.global_load_b64(v.sums, k.item_id.x, k.p) }}",
+        ] {
+            generate(&summing(start), chip).exits(0);
+        }
     }
 }
