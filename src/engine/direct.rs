@@ -46,7 +46,7 @@ impl Prober {
             true => survey(session),
             false => Ok(Findings::default()),
         };
-        let mut matrix = plan::surveyed(self, &probes, configs, Some(&in_lang))?;
+        let mut matrix = plan::surveyed(self, &probes, configs, Some(&in_lang), None)?;
         matrix.probes.remove("");
         for row in &mut matrix.configs {
             row.results.remove("");

@@ -14,6 +14,7 @@ mod questions;
 mod record;
 mod row;
 mod session;
+mod stages;
 mod teams;
 mod verdicts;
 

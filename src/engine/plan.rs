@@ -1,29 +1,32 @@
 //! Plans the rows of a matrix, has them answered in parallel, and puts them together.
 
 use super::direct::Survey;
-use super::row::{row, share};
+use super::row::{Share, row, share};
+use super::stages::{IsSettled, ensure_askable, stages};
 use super::teams::{Subset, Team, ToolNames, family_teams, first_line, subsets};
 use super::{Prober, record};
 use crate::error::{Error, Result};
-use crate::matrix::{Matrix, RowStatus};
+use crate::matrix::{Matrix, Row, RowStatus};
 use crate::probe::Probe;
 use crate::target::{Config, Family, Origin};
 use crate::toolchain::discovery::Audience;
 use indexmap::{IndexMap, IndexSet};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config]) -> Result<Matrix> {
-    surveyed(prober, probes, configs, None)
+    surveyed(prober, probes, configs, None, None)
 }
 
-/// A survey adds cells of its own wherever a tool has passed its controls.
+/// A survey adds cells of its own wherever a tool has passed its controls. With `is_settled`, the
+/// rows are answered in [`stages`], and a probe that is settled has no cell in the later ones.
 pub(super) fn surveyed(
     prober: &Prober,
     probes: &[Arc<Probe>],
     configs: &[Config],
     survey: Option<&Survey>,
+    is_settled: Option<&IsSettled>,
 ) -> Result<Matrix> {
     let families: BTreeSet<Family> = configs
         .iter()
@@ -71,21 +74,43 @@ pub(super) fn surveyed(
         .flat_map(|config| teams_of(config).map(move |team| (config, team)))
         .collect();
     let done = AtomicUsize::new(0);
-    let answered = prober.pool().map(&rows, |&(config, team)| -> Result<_> {
+    let answer = |(config, team): (&Config, &Team), settled: &HashSet<Arc<str>>| -> Result<_> {
         let shares = prober.pool().map(&team.work, |(subset, name)| {
-            share(prober, config, team, subset, name, survey)
+            if settled.is_empty() {
+                return share(prober, config, team, subset, name, survey);
+            }
+            ensure_askable(prober, config, &subset.probes)?;
+            match subset.without(settled) {
+                open if open.probes.is_empty() => Ok(Share::default()),
+                open => share(prober, config, team, &open, name, survey),
+            }
         });
         let mut shares: Vec<_> = shares.into_iter().collect::<Result<_>>()?;
         let notes = super::lowering::add(prober, config, &mut shares);
         prober.report_progress(done.fetch_add(1, Relaxed) + 1, rows.len());
         let sent = record::Sent::from_iter(shares.iter_mut().flat_map(|share| share.sent.drain()));
         Ok((row(prober, config, team, shares), notes, sent))
-    });
+    };
+    let stages = match is_settled {
+        Some(_) => stages(rows.iter().map(|(config, _)| *config)),
+        None => vec![(0..rows.len()).collect()],
+    };
+    let (mut answered, mut settled) = (BTreeMap::new(), HashSet::new());
+    for stage in stages {
+        let answers = (prober.pool()).map(&stage, |&index| answer(rows[index], &settled));
+        answered.extend(stage.into_iter().zip(answers));
+        if let Some(is_settled) = is_settled {
+            let known = (answered.values().flatten()).filter_map(|(row, ..)| row.as_ref().ok());
+            let known: Vec<&Row> = known.collect();
+            let done = probes.iter().filter(|probe| is_settled(probe, &known));
+            settled = done.map(|probe| probe.id.clone()).collect();
+        }
+    }
     prober.cache.trim();
 
     let mut skipped: IndexMap<String, IndexSet<String>> = IndexMap::new();
     let mut asked = Vec::new();
-    for (answer, (config, _)) in answered.into_iter().zip(&rows) {
+    for (answer, (config, _)) in answered.into_values().zip(&rows) {
         let (answer, notes, sent) = answer?;
         for note in notes {
             if !matrix.notes.contains(&note) {

@@ -19,6 +19,22 @@ pub(super) struct Subset {
     pub cells: Vec<Mutex<HashSet<Arc<Cell>>>>,
 }
 
+impl Subset {
+    fn new(work: Work, probes: Vec<Arc<Probe>>) -> Self {
+        Self {
+            lang: work.lang,
+            work,
+            cells: probes.iter().map(|_| Mutex::default()).collect(),
+            probes,
+        }
+    }
+
+    pub(super) fn without(&self, ids: &HashSet<Arc<str>>) -> Self {
+        let kept = self.probes.iter().filter(|probe| !ids.contains(&probe.id));
+        Self::new(self.work, kept.cloned().collect())
+    }
+}
+
 /// The tools behind one row of each config in an audience.
 pub(super) struct Team<'a> {
     pub lineup: Lineup<'a>,
@@ -37,12 +53,7 @@ pub(super) fn subsets(probes: &[Arc<Probe>], family: Family) -> Vec<Subset> {
     }
     by_lang
         .into_iter()
-        .map(|((_, work), probes)| Subset {
-            lang: work.lang,
-            work,
-            cells: probes.iter().map(|_| Mutex::default()).collect(),
-            probes,
-        })
+        .map(|((_, work), probes)| Subset::new(work, probes))
         .collect()
 }
 

@@ -3,7 +3,7 @@
 use crate::codegen::fault_in_examples;
 use crate::engine::Prober;
 use crate::error::{Error, Result};
-use crate::matrix::{Cell, Matrix, Row, Status};
+use crate::matrix::{Cell, Row, Status};
 use crate::probe::definition::Difference;
 use crate::probe::{Catalogue, Probe, Unasked, duplicates, read_path};
 use crate::target::{Config, Flags};
@@ -43,14 +43,15 @@ pub fn lint(
     let everything = Catalogue::from_iter([Catalogue::builtin().probes(), probes.clone()].concat());
     let catalogue = Catalogue::from_iter(probes).narrowed(only)?;
 
-    let mut matrix = prober.probe(&catalogue, configs)?;
+    let mut matrix = prober.probe_until(&catalogue, configs, &is_cleared)?;
     // A named target that went unasked might be the one that accepts a probe.
     matrix.configs.iter().try_for_each(Row::ensure_ok)?;
     // What the given flags never reach gets a second chance with each other flag value: first on
     // the newest config that has its cell, which usually settles it, and then on every config.
     let mut doubtful = catalogue.probes();
     for is_first in [true, false] {
-        doubtful.retain(|probe| !faults(probe, &matrix).is_empty());
+        let rows = Vec::from_iter(&matrix.configs);
+        doubtful.retain(|probe| !faults(probe, &rows).is_empty());
         let newest = |probe: &Arc<Probe>| {
             let mut rows = matrix.configs.iter();
             Some(&rows.rfind(|row| row.results.contains_key(&probe.id))?.name)
@@ -72,11 +73,11 @@ pub fn lint(
     }
     matrix.ensure_no_errors()?;
 
-    let mut checked = 0;
+    let (mut checked, rows) = (0, Vec::from_iter(&matrix.configs));
     for probe in catalogue.probes() {
-        checked += usize::from(cells(&probe, &matrix).next().is_some());
+        checked += usize::from(cells(&probe, &rows).next().is_some());
         let mut found = Vec::from_iter(unknown_fact(&probe, configs));
-        found.extend(faults(&probe, &matrix));
+        found.extend(faults(&probe, &rows));
         found.extend(misdeclared(&probe, configs));
         let meant = probe.definition.alias.iter().map(|alias| &*alias.operation);
         for id in probe.same_as.as_deref().into_iter().chain(meant) {
@@ -105,11 +106,13 @@ pub fn lint(
     })
 }
 
-fn cells<'a>(probe: &'a Probe, matrix: &'a Matrix) -> impl Iterator<Item = &'a Arc<Cell>> {
-    matrix
-        .configs
-        .iter()
-        .filter_map(|row| row.results.get(&probe.id))
+/// Whether a probe and each of its variants have a witness, so that no other row could add a finding.
+fn is_cleared(probe: &Probe, rows: &[&Row]) -> bool {
+    cells(probe, rows).next().is_some() && faults(probe, rows).is_empty()
+}
+
+fn cells<'a>(probe: &'a Probe, rows: &'a [&Row]) -> impl Iterator<Item = &'a Arc<Cell>> {
+    rows.iter().filter_map(|row| row.results.get(&probe.id))
 }
 
 fn own<'a>(probe: &'a Probe, configs: &'a [Config]) -> impl Iterator<Item = &'a Config> {
@@ -143,15 +146,14 @@ fn misdeclared(probe: &Probe, configs: &[Config]) -> Option<String> {
     })
 }
 
-fn faults(probe: &Probe, matrix: &Matrix) -> Vec<String> {
-    let Some(last) = cells(probe, matrix)
+fn faults(probe: &Probe, rows: &[&Row]) -> Vec<String> {
+    let Some(last) = cells(probe, rows)
         .last()
         .filter(|_| probe.definition.other_releases.is_none())
     else {
         return Vec::new();
     };
-    if cells(probe, matrix)
-        .all(|cell| !matches!(cell.status, Status::Supported | Status::Misleading))
+    if cells(probe, rows).all(|cell| !matches!(cell.status, Status::Supported | Status::Misleading))
     {
         return vec![format!(
             "no target accepts it ({})",
@@ -160,7 +162,7 @@ fn faults(probe: &Probe, matrix: &Matrix) -> Vec<String> {
     }
     // An operation can fall back on a variant that never wins with the example operands.
     let is_chosen = |name: &Arc<str>| {
-        cells(probe, matrix).any(|cell| {
+        cells(probe, rows).any(|cell| {
             cell.variant.as_ref() == Some(name)
                 || probe.is_operation() && cell.fallbacks.contains(name) && is_distinct(probe, name)
         })

@@ -40,3 +40,46 @@ fn lint_is_clean_on_the_built_in_catalogue() {
         .exits(0)
         .says(&format!("probes checked: {count}, findings: 0"));
 }
+
+/// A sandbox whose `./clang` logs the arguments of each compilation in `runs`.
+pub fn logging_clang() -> Sandbox {
+    let sandbox = Sandbox::new();
+    let log = sandbox.path("runs");
+    let log = format!("echo \"$*\" >>'{}'", log.display());
+    let body = format!("case \"$*\" in *-O2*) {log};; esac; exec clang-22 \"$@\"");
+    sandbox.script("clang", &body);
+    sandbox
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn lint_stops_asking_once_a_probe_has_its_witness() {
+    let sandbox = logging_clang();
+    sandbox
+        .run("lint --only hip.kernel -t 'gfx10*' --toolchain ./clang")
+        .exits(0)
+        .says("probes checked: 1, findings: 0");
+    assert_eq!(sandbox.read("runs").lines().count(), 2);
+}
+
+#[test]
+fn lint_looks_at_every_target_that_could_change_a_finding() {
+    let sandbox = Sandbox::sharing();
+    let lint = |probe: &str| {
+        sandbox.write(
+            "p.toml",
+            format!("lang = 'amdgcn'\n[[probe]]\nid = 'p'\n{probe}"),
+        );
+        sandbox.run("lint p.toml -t 'gfx9*' --toolchain rustc")
+    };
+    let first =
+        "{ name = 'rare', source = 'v_mfma_f32_16x16x8_xf32 a[0:3], v[0:1], v[2:3], a[0:3]' }";
+    let common = "{ name = 'common', source = 's_nop 0' }";
+    lint(&format!("variant = [{first}, {common}]")).exits(0);
+    lint(&format!("variant = [{common}, {first}]"))
+        .exits(1)
+        .says("variant `rare` is never chosen");
+    lint("operands = {}\nsource = '''s_nop {{ nothing if target.name == 'gfx906' else 0 }}'''")
+        .exits(2)
+        .says("nothing");
+}
