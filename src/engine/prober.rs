@@ -40,6 +40,7 @@ pub struct Prober {
     pub(crate) lowerings: Lowerings,
     pub(super) lowest_version: bool,
     pub(super) batches: bool,
+    pub(super) runs_controls: bool,
     pub(super) files_read: super::inputs::FilesRead,
     started: Arc<OnceLock<Started>>,
 }
@@ -77,6 +78,7 @@ impl Prober {
             lowerings: Lowerings::None,
             lowest_version: false,
             batches: true,
+            runs_controls: true,
             files_read: Default::default(),
             started: Arc::default(),
         }
@@ -105,6 +107,15 @@ impl Prober {
             ..self.clone()
         }
         .toolchain(tool.path())
+    }
+
+    /// The same prober, for hints from tools that have passed their controls on another config. Its
+    /// rejections may be the config's fault, so they are no verdicts, and are cached apart.
+    pub(crate) fn without_controls(&self) -> Self {
+        Self {
+            runs_controls: false,
+            ..self.clone()
+        }
     }
 
     /// Uses another target database than the built-in one.

@@ -56,7 +56,7 @@ impl Session<'_> {
             &options.defines,
         );
         digest(&(
-            "verdicts",
+            ("verdicts", self.prober.runs_controls),
             tools,
             self.lang,
             (&target.name, &target.facts, self.config.flags()),
@@ -236,7 +236,8 @@ impl Session<'_> {
     }
 
     fn group_outcomes(&self, job: &Job, sources: &[&str]) -> Result<Vec<Outcome>, ConfigFault> {
-        let controls = (!self.trusted).then(|| syntax_of(self.lang).controls(job));
+        let needs_controls = self.prober.runs_controls && !self.trusted;
+        let controls = needs_controls.then(|| syntax_of(self.lang).controls(job));
         let controls = controls.as_ref().map(|[pass, fail]| [&**pass, &**fail]);
         let outcome = match batch::outcomes(self, job, sources, controls) {
             Ok(outcomes) => return Ok(outcomes),

@@ -295,3 +295,19 @@ fn check_gives_hints_for_each_failing_line() {
             .contains("help")
     );
 }
+
+#[test]
+#[ignore = "needs clang-22"]
+fn a_hint_takes_one_run_for_each_other_target() {
+    let sandbox = crate::lint::logging_clang();
+    // The second time, they come from the cache.
+    for _ in 0..2 {
+        sandbox
+            .run("explain hip.dot.sudot8 -t gfx942 --toolchain ./clang")
+            .exits(1)
+            .says("works on gfx1100");
+    }
+    let runs = sandbox.read("runs");
+    let count = |chip: &str| runs.matches(&format!("--offload-arch={chip} ")).count();
+    assert_eq!([count("gfx90a"), count("gfx1100")], [1, 1], "{runs}");
+}

@@ -2,7 +2,7 @@
 
 use crate::engine::Prober;
 use crate::error::Result;
-use crate::matrix::{Cell, Matrix, Row};
+use crate::matrix::{Cell, Matrix, Row, RowStatus};
 use crate::probe::{Catalogue, Probe};
 use crate::report::render::layout::Reading;
 use crate::target::{Config, Flags, Lang, Sweep};
@@ -178,7 +178,10 @@ impl Search<'_> {
             (hints.iter_mut().zip(by_axis)).for_each(|(hints, hint)| hints.extend(hint));
         }
         let siblings = self.config.siblings(&self.prober.target_database());
-        for (hints, found) in hints.iter_mut().zip(self.supporters(probes, &siblings)) {
+        for (hints, found) in hints
+            .iter_mut()
+            .zip(self.other_supporters(probes, &siblings))
+        {
             hints.extend(names(&found).map(|configs| Hint::Siblings { configs }));
         }
         hints
@@ -203,7 +206,7 @@ impl Search<'_> {
             if hints.iter().all(Option::is_some) {
                 break;
             }
-            for (hint, found) in hints.iter_mut().zip(self.supporters(probes, others)) {
+            for (hint, found) in hints.iter_mut().zip(self.other_supporters(probes, others)) {
                 let nearest = others.iter().find(|other| found.contains(other));
                 *hint = hint.take().or(nearest.map(|other| Hint::Flag {
                     axis: axis.into(),
@@ -223,6 +226,9 @@ impl Search<'_> {
         };
 
         for (tool, is_newer) in self.other_tools(first.lang) {
+            if hints.iter().all(|hints| !hints.is_empty()) {
+                break;
+            }
             let Some(prober) = &self.with_tool(&tool, first.lang) else {
                 continue;
             };
@@ -242,11 +248,42 @@ impl Search<'_> {
         others.retain(|other| {
             other.target().family == target.family && other.target().name != target.name
         });
-        for (hints, mut found) in hints.iter_mut().zip(self.supporters(probes, &others)) {
-            found.dedup_by_key(|other| other.target().name.clone());
+        for (hints, found) in hints.iter_mut().zip(self.on_targets(probes, &others)) {
             hints.extend(names(&found).map(|configs| Hint::Targets { configs }));
         }
         hints
+    }
+
+    /// For each probe, the first config of each target that supports it. A target's later configs
+    /// are asked only if its first fails.
+    fn on_targets<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
+        let by_target = || configs.chunk_by(|a, b| a.target().name == b.target().name);
+        let firsts = Vec::from_iter(by_target().map(|own| own[0].clone()));
+        let early = self.other_supporters(probes, &firsts);
+        let open = by_target().filter(|own| early.iter().any(|found| !found.contains(&&own[0])));
+        let rest = Vec::from_iter(open.flat_map(|own| &own[1..]).cloned());
+        let late = self.other_supporters(probes, &rest);
+        let merge = |(early, late): (&Vec<&Config>, &Vec<&Config>)| {
+            let works = |config: &&Config| early.contains(config) || late.contains(config);
+            Vec::from_iter(by_target().filter_map(|own| own.iter().find(works)))
+        };
+        early.iter().zip(&late).map(merge).collect()
+    }
+
+    /// [`Self::supporters`], with the row's own tool. That has passed its controls, which take a
+    /// compiler runs of their own, and a rejection elsewhere is never shown.
+    fn other_supporters<'c>(
+        self,
+        probes: &[Arc<Probe>],
+        configs: &'c [Config],
+    ) -> Vec<Vec<&'c Config>> {
+        let assembly = self.config.target().family.main_lang();
+        let is_trusted = self.row.status == RowStatus::Ok
+            && matches!(self.asking, Asking::Snippets)
+            && probes.iter().all(|probe| probe.lang != assembly);
+        let unchecked = is_trusted.then(|| self.prober.without_controls());
+        let prober = unchecked.as_ref().unwrap_or(self.prober);
+        Search { prober, ..self }.supporters(probes, configs)
     }
 
     /// The tool that gives a second opinion on a language, if one is there.

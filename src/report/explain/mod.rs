@@ -77,8 +77,7 @@ pub fn explain(
         Some(_) => (named(Lang::Amdgcn), Asking::Mnemonics(catalogue)),
         None => (catalogue.get(name)?, Asking::Snippets),
     };
-    let encoding = prober.clone().encodings(true);
-    let lowering = encoding.clone().lowerings(true);
+    let lowering = prober.clone().encodings(true).lowerings(true);
     let matrix = asking.matrix(&lowering, std::slice::from_ref(&probe), configs)?;
     let mut explanations = Vec::new();
     for config in configs {
@@ -96,7 +95,7 @@ pub fn explain(
                     .is_ok_and(|tool| has_answered(&tool, row))
             });
             let lineup = lineups.remove(own.expect("each row comes from a lineup"));
-            let mut session = Session::new(&encoding, &lineup, config, probe.lang)?;
+            let mut session = Session::new(&lowering, &lineup, config, probe.lang)?;
 
             let cell = cell_or_reason(row, &probe);
             let mut attempts = Vec::new();
