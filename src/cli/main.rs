@@ -35,6 +35,15 @@ use std::process::ExitCode;
 /// Exit status: 0 yes or done, 1 no, 2 could not tell.
 #[derive(Parser)]
 #[command(version, max_term_width = 100, arg = caller::option())]
+#[command(after_help = "Examples:
+  asmcaps query v_pk_add_f32 --target mi300x
+  asmcaps archs op.mma_f16 --target 'gfx906;gfx942' --as clang
+  asmcaps gen gemm.s.j2 --target gfx942
+  asmcaps verify kernel.s --target gfx942
+  asmcaps inspect libmine.a --target mi300x
+
+A probe is a piece of code that a tool is asked about, and the catalogue is all of them. A config is a
+target with its flags. The matrix holds the answer for each probe and config.")]
 enum Asmcaps {
     Report(report::Report),
     Check(check::Check),

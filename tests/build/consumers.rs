@@ -19,7 +19,7 @@ fn cargo(folder: &Path, arguments: &str) -> Command {
     command
 }
 
-/// The first fenced block of the README that starts with `start`.
+/// The first fenced block of a page that starts with `start`.
 fn block_in(page: &str, start: &str) -> String {
     let page = std::fs::read_to_string(repo(page)).unwrap();
     let blocks = page
@@ -94,7 +94,7 @@ fn the_example_crate_builds_for_both_vendors() {
 #[ignore = "builds the library again"]
 fn the_manuals_build_scripts_work_as_written() {
     for (name, page, output) in [
-        ("reader", "README.md", "wave_sum for gfx942"),
+        ("reader", "docs/gating.md", "wave_sum for gfx942"),
         ("learner", "docs/tutorial.md", "softmax for gfx942: "),
     ] {
         let [script, main] = ["// build.rs", "// src/main.rs"].map(|it| block_in(page, it));

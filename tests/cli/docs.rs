@@ -94,7 +94,9 @@ fn every_command_that_is_shown_gives_an_answer() {
         .lines()
         .take_while(|line| !line.is_empty())
         .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    for command in commands.filter(|command| !["", "help"].contains(command)) {
+    let commands = commands.filter(|command| !["", "help"].contains(command));
+    let kinds = ["query", "check", "verify", "gen", "tensile"].map(|kind| format!("batch {kind}"));
+    for command in commands.chain(kinds.iter().map(String::as_str)).chain([""]) {
         shown.push(
             sandbox
                 .run(&format!("{command} --help"))
@@ -108,10 +110,16 @@ fn every_command_that_is_shown_gives_an_answer() {
         );
     }
 
-    let lines = shown
-        .iter()
-        .flat_map(|text| text.lines())
-        .filter_map(|line| line.trim().strip_prefix("asmcaps "));
+    let lines = shown.iter().flat_map(|text| text.lines()).map(str::trim);
+    let piped = lines
+        .clone()
+        .filter_map(|line| line.strip_prefix("echo '")?.split_once("' | asmcaps "));
+    for (input, line) in piped {
+        let input = std::fs::File::open(sandbox.write("questions.json", input)).unwrap();
+        let ran = Ran::of(sandbox.command(line).stdin(input)).exits(0);
+        assert!(!ran.stdout.contains("\"error\""), "{}", ran.stdout);
+    }
+    let lines = lines.filter_map(|line| line.strip_prefix("asmcaps "));
     let lines: indexmap::IndexSet<&str> = lines
         .filter_map(|line| line.split(" #").next()?.split(" > ").next())
         .map(str::trim)
@@ -176,7 +184,7 @@ fn shown_output_is_the_whole_output_but_for_an_ellipsis() {
 }
 
 /// The errors that are an answer, and so have status 1.
-const REFUSALS: [&str; 3] = [": rejected on ", ": no variant of ", ": no room for "];
+const REFUSALS: [&str; 2] = [": rejected on ", ": no variant of "];
 
 /// In a `console` block, each `$ asmcaps` line is followed by what it writes: standard output, and
 /// then standard error.

@@ -20,8 +20,7 @@ use serde_json::json;
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '["dpp.row_share", "waitcnt.lgkmcnt_max > 15"]' | asmcaps batch query --target gfx1030
-  echo '["s_nop 0", {"file": "kernel.s"}]' | asmcaps batch check --target 'gfx95*'
-  asmcaps batch check --help"#)]
+  echo '["s_nop 0", {"file": "kernel.s"}]' | asmcaps batch check --target 'gfx95*'"#)]
 pub struct Batch {
     #[command(subcommand)]
     kind: Kind,
@@ -30,11 +29,15 @@ pub struct Batch {
 #[derive(clap::Subcommand)]
 enum Kind {
     /// Each question is an expression
+    #[command(after_help = r#"Example:
+  echo '["dot4", "v_mov_b64"]' | asmcaps batch query --target gfx942"#)]
     Query {
         #[command(flatten)]
         oracle: OracleOptions,
     },
     /// Each question is a snippet, or {"file": PATH}
+    #[command(after_help = r#"Example:
+  echo '["s_nop 0", {"file": "kernel.s"}]' | asmcaps batch check --target gfx942"#)]
     Check {
         #[command(flatten)]
         reading: Reading,
@@ -47,8 +50,12 @@ enum Kind {
         tools: ToolOptions,
     },
     /// Each question is a snippet, {"file": PATH}, or a code object as {"bytes": [127, 69, ...]}
+    #[command(after_help = r#"Example:
+  echo '[{"file": "kernel.s"}]' | asmcaps batch verify --target gfx942"#)]
     Verify(verify::Verify),
     /// Each question is {"template": TEXT or {"file": PATH}}, perhaps with "set", "variant" and "allow"
+    #[command(after_help = r#"Example:
+  echo '[{"template": "{{ op.barrier() }}"}]' | asmcaps batch gen --target gfx942"#)]
     Gen {
         #[command(flatten)]
         reading: Reading,
@@ -59,6 +66,8 @@ enum Kind {
         oracle: OracleOptions,
     },
     /// Each question is an ISA version such as [9, 4, 2], and its result is Tensile's table
+    #[command(after_help = "Example:
+  echo '[[9, 4, 2], [11, 0, 0]]' | asmcaps batch tensile")]
     Tensile {
         /// Compile HIP to find SupportedSource, which Tensile takes for granted
         #[arg(long)]
