@@ -58,8 +58,10 @@ pub(super) fn outcomes(
     let (with_controls, others): (Vec<_>, Vec<_>) = batches
         .into_iter()
         .partition(|batch| batch.last().is_some_and(|&last| last >= first_control));
-    batcher.solve_all(&with_controls)?;
-    batcher.solve_all(&others)?;
+    for groups in [with_controls, others] {
+        let solved = (session.pool()).map(&groups, |group| batcher.solve_group(group));
+        solved.into_iter().collect::<Result<(), _>>()?;
+    }
     Ok(batcher
         .outcomes
         .into_iter()
@@ -69,6 +71,16 @@ pub(super) fn outcomes(
 }
 
 impl Batcher<'_> {
+    /// Solves a group, and then together all of it that was put off.
+    fn solve_group(&self, group: &[usize]) -> Result<(), ConfigFault> {
+        let mut open = group.to_vec();
+        while !open.is_empty() {
+            self.solve(&open)?;
+            open.retain(|&index| self.outcomes[index].get().is_none());
+        }
+        Ok(())
+    }
+
     fn solve_all(&self, batches: &[Vec<usize>]) -> Result<(), ConfigFault> {
         self.session
             .pool()
@@ -219,7 +231,7 @@ impl Batcher<'_> {
         let mut blamed: Vec<Vec<Blame>> = vec![Vec::new(); batch.len()];
         // An error that belongs to nobody shows that the tool lost its place.
         let mut is_orderly = true;
-        // A compiler that gave up in a function got through those before it. Keeping them apart
+        // A compiler that gave up in a function got through those before it. Putting them off
         // saves compiling them again for each later one that it gives up in.
         let last_function = errors
             .last()
@@ -260,8 +272,11 @@ impl Batcher<'_> {
             }
         }
         if let Some(part) = stopped_at {
-            again
-                .push(survivors.split_off(survivors.partition_point(|&index| index < batch[part])));
+            survivors.retain(|&index| index > batch[part]);
+            // A control needs no run to itself.
+            if survivors.iter().all(|&index| index >= self.first_control) {
+                survivors.clear();
+            }
         }
         again.push(survivors);
         self.solve_all(&again)

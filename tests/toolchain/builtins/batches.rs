@@ -184,23 +184,42 @@ fn arguments_that_change_the_listing_change_no_answer() {
     }
 }
 
+/// How many compilations some built-in probes take, with their matrix.
+fn compilations(patterns: &str, target: &str) -> (usize, Matrix) {
+    let sandbox = Sandbox::new();
+    let log = format!("echo >>'{}'", sandbox.path("log").display());
+    let body = format!("case \"$*\" in *-O2*) {log};; esac; exec {CLANG} \"$@\"");
+    let clang = sandbox.script("clang", &body);
+    let matrix = probe(&prober(clang.to_str().unwrap()), &builtin(patterns), target);
+    matrix.ensure_no_errors().unwrap();
+    (sandbox.read("log").len(), matrix)
+}
+
 #[test]
 #[ignore = "needs clang-22"]
 fn the_catalogue_takes_few_processes() {
-    let sandbox = Sandbox::new();
-    let log = sandbox.path("log");
-    let clang = sandbox.script(
-        "clang",
-        &format!("echo >>'{}'; exec {CLANG} \"$@\"", log.display()),
+    let (runs, matrix) = compilations("hip.* opencl.*", "gfx942");
+    let cells = matrix.probes.len();
+    assert!(runs * 10 < cells, "{runs} runs for {cells} cells");
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_failing_control_hides_no_missing_feature() {
+    assert_eq!(compilations("hip.dot.*dot8", "gfx942").0, 2);
+}
+
+#[test]
+#[ignore = "needs clang-22"]
+fn the_kernels_between_aborts_share_one_run() {
+    let (runs, matrix) = compilations("hip.mfma.*", "gfx908");
+    let reasons = matrix.configs[0].results.values();
+    let reasons = reasons.filter_map(|cell| cell.diagnostic.as_deref());
+    let aborts = reasons.filter(|why| why.contains("Cannot select")).count();
+    assert!(
+        aborts > 2 && runs <= aborts + 3,
+        "{runs} runs, {aborts} aborts"
     );
-    let matrix = probe(
-        &prober(clang.to_str().unwrap()),
-        &builtin("hip.* opencl.*"),
-        "gfx942",
-    );
-    matrix.ensure_no_errors().unwrap();
-    let (runs, cells) = (sandbox.read("log").len(), matrix.probes.len());
-    assert!(runs * 7 < cells, "{runs} runs for {cells} cells");
 }
 
 #[test]

@@ -21,6 +21,9 @@ use std::borrow::Cow;
 /// Defining this leaves out each kernel of a batch for which it is not defined with the kernel's number.
 const ONLY: &str = "__asmcaps_only";
 
+/// The body of the control that must fail. No header is tried for a builtin.
+const UNDECLARED: &str = "*d = __builtin_amdgcn_undeclared";
+
 /// Ends a control that is compiled with text from the arguments.
 const LONE_CONTROL: &str = " // asmcaps control\n";
 
@@ -48,8 +51,7 @@ impl Language for DeviceC {
         let fault = match job.lang {
             // Only nvcc's last step finds this, so no argument can have left one out.
             Lang::Cuda if job.is_for_vendors_compiler() => "asm(\"bogus;\")",
-            // No header is tried for a builtin.
-            _ => "*d = __builtin_amdgcn_undeclared",
+            _ => UNDECLARED,
         };
         ["*d = 1", fault].map(|body| format!("{start}{space}int *d) {{ {body}; }}{mark}").into())
     }
@@ -94,6 +96,10 @@ impl Language for DeviceC {
         };
         joined.push_own(open);
         for (index, source) in sources.iter().enumerate() {
+            // Inside that declaration, the control's error would hide all of theirs.
+            if source.contains(UNDECLARED) {
+                joined.push_own(&[close, open].concat());
+            }
             let names = simple::names(job.lang, source).unwrap_or_default();
             joined.push_own(&format!("#if !defined({ONLY}) || defined({ONLY}{index})"));
             for name in &names {
