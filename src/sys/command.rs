@@ -31,7 +31,7 @@ pub(crate) enum Ending {
 }
 
 /// A process that has ended, with what it wrote.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Finished {
     pub ending: Ending,
     pub stdout: Vec<u8>,

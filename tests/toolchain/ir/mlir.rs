@@ -123,3 +123,17 @@ fn mlir_that_is_not_one_nvvm_module_is_an_error_that_says_which() {
     .exits(1)
     .says("Cannot select");
 }
+
+#[test]
+#[ignore = "needs mlir-opt-22"]
+fn a_module_is_parsed_once_for_all_targets() {
+    let sandbox = Sandbox::new();
+    let log = format!("echo >>'{}'", sandbox.path("parses").display());
+    let body = format!("case \"$*\" in *op-generic*) {log};; esac; exec mlir-opt-22 \"$@\"");
+    sandbox.script("mlir-opt", &body);
+    sandbox
+        .run("report -t sm_80,sm_86,sm_90 --only mlir.nvvm.kernel --toolchain ./mlir-opt -j 1")
+        .exits(0);
+    // The probe and the two controls.
+    assert_eq!(sandbox.read("parses").len(), 3);
+}

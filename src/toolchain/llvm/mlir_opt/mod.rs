@@ -5,14 +5,15 @@ pub(crate) mod syntax;
 
 use super::ir;
 use super::ir::dropped;
-use crate::sys::Command;
+use crate::sys::{Command, Finished};
 use crate::target::{Family, Lang};
 use crate::toolchain::discovery::Sighting;
 use crate::toolchain::nvidia::nvptx;
 use crate::toolchain::{Backend, Fit, Job, Kind, Run, llvm};
 use printed::{assemblies, exporting_unused, linked_by, not_one_module, own_target};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::time::Duration;
 
 /// From the dialects that device code is written in down to those that can be serialised.
@@ -50,15 +51,22 @@ impl Kind for MlirOpt {
     }
 
     fn open(&self, path: &Path, _major: u32) -> Box<dyn Backend> {
-        Box::new(Lowerer(path.into()))
+        Box::new(Lowerer {
+            path: path.into(),
+            parsed: Mutex::default(),
+        })
     }
 }
 
-struct Lowerer(PathBuf);
+struct Lowerer {
+    path: PathBuf,
+    /// What came of parsing each input, in which the config has no part.
+    parsed: Mutex<HashMap<String, Finished>>,
+}
 
 impl Lowerer {
     fn base(&self) -> Command {
-        let command = Command::new(&self.0).args([
+        let command = Command::new(&self.path).args([
             "--mlir-disable-threading",
             "--mlir-print-op-on-diagnostic=false",
         ]);
@@ -66,6 +74,27 @@ impl Lowerer {
         ["CUDA_ROOT", "CUDA_HOME", "CUDA_PATH"]
             .into_iter()
             .fold(command, |command, name| command.env(name, ""))
+    }
+
+    /// Prints the generic form, which has no comments, no aliases, and one line for each operation.
+    fn parse(&self, job: &Job, input: &str) -> Finished {
+        let adds_dialect = |arg: &&String| arg.contains("dialect") || arg.contains("irdl");
+        let dialects = Vec::from_iter(job.options.args.iter().filter(adds_dialect));
+        let known = self.parsed.lock().unwrap().get(input).cloned();
+        if let Some(parsed) = known.filter(|_| dialects.is_empty()) {
+            return parsed;
+        }
+        let parsed = self
+            .base()
+            .args(["--mlir-print-op-generic", "--mlir-print-local-scope"])
+            .args(&dialects)
+            .run_on(input.as_bytes(), job.options.timeout);
+        // A failure may pass.
+        let has_answered = parsed.ending.code() == Some(0) || parsed.stderr.starts_with("<stdin>:");
+        if has_answered && dialects.is_empty() {
+            (self.parsed.lock().unwrap()).insert(input.into(), parsed.clone());
+        }
+        parsed
     }
 
     /// Lowers the input, and again if that drops functions, with those exported.
@@ -151,18 +180,7 @@ impl Lowerer {
 
 impl Backend for Lowerer {
     fn run(&self, job: &Job, input: &str) -> Run {
-        // The generic form has no comments and no aliases, and one line for each operation.
-        let parser = self
-            .base()
-            .args(["--mlir-print-op-generic", "--mlir-print-local-scope"])
-            .args(
-                job.options
-                    .args
-                    .iter()
-                    .filter(|arg| arg.contains("dialect") || arg.contains("irdl")),
-            );
-        let parsed = parser.run_on(input.as_bytes(), job.options.timeout);
-        let run = ir::compiler_run(job, parsed, |generic| {
+        let run = ir::compiler_run(job, self.parse(job, input), |generic| {
             self.judge(job, input, &String::from_utf8_lossy(&generic))
                 .unwrap_or_else(Run::Failed)
         });
