@@ -2,7 +2,7 @@
 
 use super::direct::Survey;
 use super::row::{Share, row, share};
-use super::stages::{IsSettled, ensure_askable, stages};
+use super::stages::{Stages, ensure_askable};
 use super::teams::{Subset, Team, ToolNames, family_teams, first_line, subsets};
 use super::{Prober, record};
 use crate::error::{Error, Result};
@@ -19,14 +19,14 @@ pub(super) fn matrix(prober: &Prober, probes: &[Arc<Probe>], configs: &[Config])
     surveyed(prober, probes, configs, None, None)
 }
 
-/// A survey adds cells of its own wherever a tool has passed its controls. With `is_settled`, the
-/// rows are answered in [`stages`], and a probe that is settled has no cell in the later ones.
+/// A survey adds cells of its own wherever a tool has passed its controls. With `stages`, a
+/// probe that is settled has no cell in the later ones.
 pub(super) fn surveyed(
     prober: &Prober,
     probes: &[Arc<Probe>],
     configs: &[Config],
     survey: Option<&Survey>,
-    is_settled: Option<&IsSettled>,
+    stages: Option<&Stages>,
 ) -> Result<Matrix> {
     let families: BTreeSet<Family> = configs
         .iter()
@@ -91,15 +91,15 @@ pub(super) fn surveyed(
         let sent = record::Sent::from_iter(shares.iter_mut().flat_map(|share| share.sent.drain()));
         Ok((row(prober, config, team, shares), notes, sent))
     };
-    let stages = match is_settled {
-        Some(_) => stages(rows.iter().map(|(config, _)| *config)),
+    let order = match stages {
+        Some(stages) => stages.of(&Vec::from_iter(rows.iter().map(|(config, _)| *config))),
         None => vec![(0..rows.len()).collect()],
     };
     let (mut answered, mut settled) = (BTreeMap::new(), HashSet::new());
-    for stage in stages {
+    for stage in order {
         let answers = (prober.pool()).map(&stage, |&index| answer(rows[index], &settled));
         answered.extend(stage.into_iter().zip(answers));
-        if let Some(is_settled) = is_settled {
+        if let Some(Stages { is_settled, .. }) = stages {
             let known = (answered.values().flatten()).filter_map(|(row, ..)| row.as_ref().ok());
             let known: Vec<&Row> = known.collect();
             let done = probes.iter().filter(|probe| is_settled(probe, &known));

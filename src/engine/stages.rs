@@ -5,39 +5,92 @@ use crate::error::Result;
 use crate::matrix::{Matrix, Row};
 use crate::probe::{Catalogue, Probe, Unasked};
 use crate::target::{Config, Origin};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Whether the rows so far tell all that is wanted of a probe.
-pub(super) type IsSettled = dyn Fn(&Probe, &[&Row]) -> bool;
+pub(super) struct Stages<'a> {
+    /// Whether the rows so far tell all that is wanted of a probe.
+    pub is_settled: fn(&Probe, &[&Row]) -> bool,
+    /// The configs that were added for their flags.
+    switched: &'a [Config],
+}
+
+/// The groups of configs, from the likeliest to hold a witness.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Tier {
+    Named,
+    Current,
+    Switched,
+    Other,
+}
 
 impl Prober {
     /// Like [`Prober::probe`], but stops asking a probe once it is settled. Every config that was
-    /// named is asked them all.
+    /// named is asked them all. The matrix starts with the [`switched`] configs.
     pub(crate) fn probe_until(
         &self,
         catalogue: &Catalogue,
         configs: &[Config],
-        is_settled: &IsSettled,
+        is_settled: fn(&Probe, &[&Row]) -> bool,
     ) -> Result<Matrix> {
-        plan::surveyed(self, &catalogue.probes(), configs, None, Some(is_settled))
+        let switched = &switched(configs);
+        let stages = Stages {
+            is_settled,
+            switched,
+        };
+        let configs = [switched, configs].concat();
+        plan::surveyed(self, &catalogue.probes(), &configs, None, Some(&stages))
     }
 }
 
-/// The indices of configs, in the order in which to ask them. Neighbours mostly answer alike, so
-/// each family starts with its last, and each stage halves the gaps that are left.
-pub(super) fn stages<'a>(configs: impl Iterator<Item = &'a Config>) -> Vec<Vec<usize>> {
-    let (mut stages, mut counts) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
-    for (index, config) in Vec::from_iter(configs).into_iter().enumerate().rev() {
-        let later = counts.entry(config.target().family).or_insert(0_usize);
-        let urgency = match config.origin {
-            Origin::Named => usize::BITS,
-            _ => later.trailing_zeros(),
+/// Each family's last current config, with each of its two-way flags turned over. A probe that
+/// needs fast math, say, would otherwise fail on every target first.
+fn switched(configs: &[Config]) -> Vec<Config> {
+    let current = configs
+        .iter()
+        .filter(|config| tier(config) == Tier::Current);
+    let last = BTreeMap::from_iter(current.map(|config| (config.target().family, config)));
+    let mut switched = Vec::new();
+    for config in last.into_values() {
+        let axes = &config.target().axes;
+        let is_switched = |other: &Config| {
+            (axes.iter()).any(|(axis, all)| all.len() == 2 && other.flag(axis) != config.flag(axis))
         };
-        stages.entry(urgency).or_default().push(index);
-        *later += 1;
+        switched.extend(config.neighbours().filter(is_switched));
     }
-    stages.into_values().rev().collect()
+    switched.retain(|config| !configs.contains(config));
+    switched
+}
+
+fn tier(config: &Config) -> Tier {
+    match config.origin {
+        Origin::Named => Tier::Named,
+        _ if config.target().current => Tier::Current,
+        _ => Tier::Other,
+    }
+}
+
+impl Stages<'_> {
+    /// The indices of the configs in each stage. Neighbours mostly answer alike, so a family's share
+    /// of a tier starts with its last config, and each stage halves the gaps that are left.
+    pub(super) fn of(&self, configs: &[&Config]) -> Vec<Vec<usize>> {
+        let (mut stages, mut counts) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::new());
+        for (index, config) in configs.iter().enumerate().rev() {
+            let tier = match self.switched.contains(config) {
+                true => Tier::Switched,
+                false => tier(config),
+            };
+            let later: &mut usize = counts.entry((tier, config.target().family)).or_default();
+            let gap = match tier {
+                Tier::Named | Tier::Switched => 0,
+                Tier::Current | Tier::Other => later.trailing_zeros(),
+            };
+            stages.entry((tier, Reverse(gap))).or_default().push(index);
+            *later += 1;
+        }
+        stages.into_values().collect()
+    }
 }
 
 /// A template can be at fault on a config for which no tool is asked.

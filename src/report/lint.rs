@@ -43,7 +43,7 @@ pub fn lint(
     let everything = Catalogue::from_iter([Catalogue::builtin().probes(), probes.clone()].concat());
     let catalogue = Catalogue::from_iter(probes).narrowed(only)?;
 
-    let mut matrix = prober.probe_until(&catalogue, configs, &is_cleared)?;
+    let mut matrix = prober.probe_until(&catalogue, configs, is_cleared)?;
     // A named target that went unasked might be the one that accepts a probe.
     matrix.configs.iter().try_for_each(Row::ensure_ok)?;
     // What the given flags never reach gets a second chance with each other flag value: first on
