@@ -7,6 +7,10 @@ use crate::toolchain::language::syntax_of;
 use crate::toolchain::{Blame, ConfigFault, Job, Output, Reads, Run, Want};
 use std::sync::OnceLock;
 
+/// If a syntax error leaves more snippets than this unread, they go on in halves. Otherwise each
+/// further error would have all of them joined and sent again.
+const LONG_TAIL: usize = 32;
+
 /// What the tool says about one snippet.
 #[derive(Clone, Debug)]
 pub(crate) enum Outcome {
@@ -237,6 +241,8 @@ impl Batcher<'_> {
             .last()
             .filter(|error| !complete && error.symbol.is_some());
         let stopped_at = last_function.and_then(|error| owner(joined, error));
+        let is_hint = |error: &&Blame| !error.sure && error.diagnostic.line.is_some();
+        let read_up_to = (errors.last().filter(is_hint)).and_then(|error| owner(joined, error));
         for error in errors {
             match owner(joined, &error) {
                 Some(part) => blamed[part].push(error),
@@ -271,7 +277,19 @@ impl Batcher<'_> {
                 again.push(vec![index]);
             }
         }
-        if let Some(part) = stopped_at {
+        if let Some(part) = read_up_to {
+            let read = survivors.partition_point(|&index| index < batch[part]);
+            if read == 0 {
+                survivors.drain(..self.solve_alone_while_rejected(&survivors)?);
+            }
+            let unread = survivors.len() - read;
+            if unread > LONG_TAIL {
+                again.push(survivors.split_off(read + unread / 2));
+            }
+            if read > LONG_TAIL {
+                again.push(survivors.drain(..read).collect());
+            }
+        } else if let Some(part) = stopped_at {
             survivors.retain(|&index| index > batch[part]);
             // A control needs no run to itself.
             if survivors.iter().all(|&index| index >= self.first_control) {
@@ -280,6 +298,24 @@ impl Batcher<'_> {
         }
         again.push(survivors);
         self.solve_all(&again)
+    }
+
+    /// Where errors are dense, a batch only adds a run to each. So the first snippets run alone, in
+    /// growing groups, for as long as most are rejected. It returns how many it has settled.
+    fn solve_alone_while_rejected(&self, batch: &[usize]) -> Result<usize, ConfigFault> {
+        let snippets = &batch[..batch.partition_point(|&index| index < self.first_control)];
+        let is_rejected =
+            |&&index: &&usize| matches!(self.outcomes[index].get(), Some(Outcome::Rejected(..)));
+        let mut done = 0;
+        while done < snippets.len() {
+            let group = &snippets[done..snippets.len().min(2 * done + 1)];
+            self.solve_all(&Vec::from_iter(group.iter().map(|&index| vec![index])))?;
+            done += group.len();
+            if 2 * group.iter().filter(is_rejected).count() <= group.len() {
+                break;
+            }
+        }
+        Ok(done)
     }
 
     /// After a run that blames nobody: the controls first, which ends it if the tool is at fault,

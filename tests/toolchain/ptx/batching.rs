@@ -3,7 +3,7 @@
 use super::builtin;
 use crate::common::{Sandbox, cuda12, cuda13, probe, prober};
 use asmcaps::matrix::{RowStatus, Status};
-use asmcaps::{Catalogue, Lang, Probe};
+use asmcaps::{Catalogue, Lang, Matrix, Probe};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -152,29 +152,48 @@ fn a_batch_says_what_each_snippet_says_alone() {
     outcome.unwrap();
 }
 
-#[test]
-#[ignore = "needs CUDA 13.5"]
-fn a_batch_takes_a_handful_of_runs() {
+/// The matrix on sm_90a, how many runs of ptxas it took, and how many bytes they were given.
+fn counting(catalogue: &Catalogue) -> (Matrix, usize, usize) {
     let sandbox = Sandbox::new();
     let log = sandbox.path("runs");
     let wrapper = sandbox.script(
         "ptxas",
         &format!(
-            "case $1 in -arch*) echo >> '{}';; esac\nexec '{}/bin/ptxas' \"$@\"",
+            "case $1 in -arch*) wc -c < /dev/stdin >> '{}';; esac\nexec '{}/bin/ptxas' \"$@\"",
             log.display(),
             cuda13()
         ),
     );
-    probe(
-        &prober(wrapper.to_str().unwrap()),
-        &builtin("ptx.*"),
-        "sm_90a",
-    )
-    .ensure_no_errors()
-    .unwrap();
-    assert!(
-        sandbox.read("runs").len() <= 8,
-        "{} runs",
-        sandbox.read("runs").len()
-    );
+    let matrix = probe(&prober(wrapper.to_str().unwrap()), catalogue, "sm_90a");
+    matrix.ensure_no_errors().unwrap();
+    let log = sandbox.read("runs");
+    let bytes = log.lines().map(|line| line.parse::<usize>().unwrap());
+    (matrix, log.lines().count(), bytes.sum())
+}
+
+#[test]
+#[ignore = "needs CUDA 13.5"]
+fn a_batch_takes_a_handful_of_runs() {
+    let (_, runs, _) = counting(&builtin("ptx.*"));
+    assert!(runs <= 8, "{runs} runs");
+}
+
+#[test]
+#[ignore = "needs CUDA 13.5"]
+fn syntax_errors_cost_little_more_than_a_run_each() {
+    // The count, and one in how many is wrong.
+    for (count, period, most_runs) in [(80, 1, 86), (400, 20, 70), (400, 400, 10)] {
+        let is_wrong = |index: usize| index.is_multiple_of(period);
+        let sources = Vec::from_iter((0..count).map(|index| {
+            let comma = if is_wrong(index) { ",," } else { "," };
+            format!(".reg .b32 %r;\nmov.b32 %r{comma} {index};")
+        }));
+        let (matrix, runs, bytes) = counting(&bodies(sources.iter().map(String::as_str)));
+        for index in 0..count {
+            let supports = matrix.configs[0].supports(&format!("p{index}")).unwrap();
+            assert_eq!(supports, !is_wrong(index), "{index}");
+        }
+        assert!(runs <= most_runs, "{runs} runs for one in {period}");
+        assert!(bytes <= 600 * count, "{bytes} bytes for one in {period}");
+    }
 }
