@@ -7,7 +7,7 @@ use crate::matrix::{Cell, Matrix};
 use crate::probe::Probe;
 use crate::target::{Config, Lang};
 use crate::toolchain::language::syntax_of;
-use crate::toolchain::{ConfigFault, Want};
+use crate::toolchain::{ConfigFault, Job, Tool, Want};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -56,15 +56,25 @@ impl Prober {
 }
 
 impl Session<'_> {
-    /// What the tool says about each source. Nothing is cached, so that thousands of passing
-    /// questions do not slow down every later look at this config's verdicts.
-    pub(crate) fn outcomes(&self, sources: &[&str], want: Want) -> Result<Vec<Outcome>> {
+    /// What a tool of the session's language says about each source. Nothing is cached, so that
+    /// thousands of passing questions do not slow down every later look at this config's verdicts.
+    pub(crate) fn outcomes(&self, tool: &Tool, sources: &[&str]) -> Result<Vec<Outcome>> {
         if sources.is_empty() {
             return Ok(Vec::new());
         }
-        let job = self.job(want);
+        let job = Job {
+            tool,
+            ..self.job(Want::Verdict)
+        };
         let [pass, fail] = syntax_of(self.lang).controls(&job);
         batch::outcomes(self, &job, sources, Some([&pass, &fail]))
+            .map_err(|fault| self.no_verdict(&fault))
+    }
+
+    /// The same from the session's own tool, with its text, for sources that should all pass. A
+    /// failing control would only have them run twice.
+    pub(crate) fn listings(&self, sources: &[&str]) -> Result<Vec<Outcome>> {
+        batch::outcomes(self, &self.job(Want::Text), sources, None)
             .map_err(|fault| self.no_verdict(&fault))
     }
 

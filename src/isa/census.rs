@@ -1,12 +1,13 @@
 //! Every instruction of one config: what the disassembler prints and the assembler takes back.
 
-use super::assembler::{encoded, rejections};
+use super::assembler::{found, library, rejections};
 use super::{disassembler, sweep};
 use crate::amdgpu::instruction::{Form, Instruction};
 use crate::amdgpu::listing;
 use crate::engine::{Findings, Session};
 use crate::error::Result;
 use crate::matrix::Cell;
+use crate::toolchain::Tool;
 use indexmap::IndexSet;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,13 +19,15 @@ pub(super) fn take(session: &Session) -> Result<Findings> {
     let tool = disassembler::find(session)?;
     let mut findings = session.remember(("census", tool.identity(), sweep::FORMATS), || {
         let (disassembly, crashes) = disassembler::run(session, &tool)?;
-        let examples = first_accepted(session, sightings(&disassembly))?;
+        let sightings = sightings(&disassembly);
+        let search = |tool: &Tool| first_accepted(session, tool, &sightings);
+        let examples = found(session, library(session), search)?;
         let note = format!(
             "{} crashed on {crashes} of the swept words, so the census may lack an instruction",
             tool.name()
         );
         Ok(Findings {
-            cells: cells(session, examples)?,
+            cells: cells(examples),
             notes: Vec::from_iter((crashes > 0).then_some(note)),
             ..Findings::default()
         })
@@ -62,41 +65,40 @@ fn sightings(disassembly: &str) -> Sightings<'_> {
 /// wait for a second round.
 fn first_accepted<'a>(
     session: &Session,
-    mut sightings: Sightings<'a>,
+    tool: &Tool,
+    sightings: &Sightings<'a>,
 ) -> Result<BTreeMap<(&'a str, Form), &'a str>> {
     let mut accepted = BTreeMap::new();
     for (skip, take) in [(0, 1), (1, usize::MAX)] {
-        let (keys, lines): (Vec<_>, Vec<_>) = sightings
-            .iter()
+        let (keys, lines): (Vec<_>, Vec<_>) = (sightings.iter())
+            .filter(|(key, _)| !accepted.contains_key(*key))
             .flat_map(|(key, lines)| lines.iter().skip(skip).take(take).map(|line| (*key, *line)))
             .unzip();
-        let rejections = rejections(session, &lines)?;
+        let rejections = rejections(session, tool, &lines)?;
         for ((key, line), rejection) in keys.into_iter().zip(lines).zip(rejections) {
-            if rejection.is_none() && sightings.remove(&key).is_some() {
-                accepted.insert(key, line);
+            if rejection.is_none() {
+                accepted.entry(key).or_insert(line);
             }
         }
     }
     Ok(accepted)
 }
 
-fn cells(
-    session: &Session,
-    examples: BTreeMap<(&str, Form), &str>,
-) -> Result<BTreeMap<Arc<str>, Arc<Cell>>> {
-    let mut instructions: BTreeMap<&str, (&str, Vec<Form>)> = BTreeMap::new();
-    for ((mnemonic, form), line) in examples {
-        let (_, forms) = instructions.entry(mnemonic).or_insert((line, Vec::new()));
+/// A mnemonic's example is that of its plainest form.
+fn cells(examples: BTreeMap<(&str, Form), (&str, Cell)>) -> BTreeMap<Arc<str>, Arc<Cell>> {
+    let mut instructions: BTreeMap<&str, (Cell, Vec<Form>)> = BTreeMap::new();
+    for ((mnemonic, form), (line, mut cell)) in examples {
+        cell.text = Some(line.into());
+        let (_, forms) = instructions.entry(mnemonic).or_insert((cell, Vec::new()));
         forms.push(form);
     }
-    let lines: Vec<&str> = instructions.values().map(|(line, _)| *line).collect();
-    let cells = instructions.into_iter().zip(encoded(session, &lines)?);
-    let cells = cells.map(|((mnemonic, (line, forms)), mut cell)| {
-        cell.text = Some(line.into());
-        if forms != [Form::Plain] {
-            cell.forms = forms.iter().map(|form| form.name().into()).collect();
-        }
-        (mnemonic.into(), Arc::new(cell))
-    });
-    Ok(cells.collect())
+    let cells = instructions
+        .into_iter()
+        .map(|(mnemonic, (mut cell, forms))| {
+            if forms != [Form::Plain] {
+                cell.forms = forms.iter().map(|form| form.name().into()).collect();
+            }
+            (mnemonic.into(), Arc::new(cell))
+        });
+    cells.collect()
 }

@@ -16,6 +16,9 @@ const MAX_FAILED_RUNS: usize = 300;
 
 pub(super) fn find(session: &Session) -> Result<Arc<Tool>> {
     let assembler = &session.tool;
+    if let Some(library) = super::assembler::library(session) {
+        return Ok(library);
+    }
     disassembler::of(session.prober.toolchains(), assembler)?.ok_or_else(|| {
         let lack = disassembler::lack(assembler);
         Error::MissingTool(format!("a census needs a disassembler, and {lack}"))

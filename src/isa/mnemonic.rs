@@ -1,6 +1,6 @@
 //! Whether one config has a mnemonic, which the assembler tells when given it with no operands.
 
-use super::assembler::{TOO_FEW, encoded, rejections};
+use super::assembler::{TOO_FEW, found, library, rejections};
 use super::operands;
 use crate::amdgpu::instruction::{Instruction, base, has_dpp_suffix};
 use crate::amdgpu::listing;
@@ -8,7 +8,7 @@ use crate::engine::Session;
 use crate::error::{Error, Result};
 use crate::matrix::{Cell, Status};
 use crate::probe::Catalogue;
-use crate::toolchain::ConfigFault;
+use crate::toolchain::{ConfigFault, Tool};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -19,6 +19,9 @@ const ABSENT: [&str; 2] = ["not supported", "requires wavesize"];
 /// What it says of a name that this config has. The second is for one that takes no operands on
 /// other chips.
 const PRESENT: [&str; 2] = [TOO_FEW, "operands are not valid"];
+
+/// For fewer mnemonics than this, loading a library costs more than the runs that it would save.
+const WORTH_A_SCOUT: usize = 8;
 
 /// Mnemonics, each with a line that assembles somewhere if one is known.
 pub(super) type Wanted<'a> = BTreeMap<&'a str, Option<&'a str>>;
@@ -72,7 +75,8 @@ pub(super) fn suggestions(cell: &Cell) -> impl Iterator<Item = &str> {
 
 fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> {
     let names: Vec<&str> = wanted.keys().copied().collect();
-    let mut rejected = BTreeMap::from_iter(names.iter().copied().zip(rejections(session, &names)?));
+    let rejected = rejections(session, &session.tool, &names)?;
+    let mut rejected = BTreeMap::from_iter(names.iter().copied().zip(rejected));
     let second_halves = second_halves(session, &rejected)?;
     rejected.extend(second_halves.keys().map(|name| (*name, None)));
     let cells = rejected
@@ -87,7 +91,12 @@ fn ask(session: &Session, wanted: &Wanted, explains: bool) -> Result<Vec<Cell>> 
     let present: Vec<_> = present
         .map(|((name, hint), _)| (*name, second_halves.get(name).map(String::as_str).or(*hint)))
         .collect();
-    let mut examples = faithful(session, operands::examples(session, &present)?)?;
+    // A DPP form with no example is a no, which only the tool itself may say.
+    let may_scout =
+        present.len() >= WORTH_A_SCOUT && !present.iter().any(|(name, _)| has_dpp_suffix(name));
+    let scout = may_scout.then(|| library(session)).flatten();
+    let search = |tool: &Tool| operands::examples(session, tool, &present);
+    let mut examples = faithful(session, found(session, scout, search)?)?;
     for (name, cell) in names.iter().zip(&mut cells) {
         if let Some(example) = examples.remove(name) {
             *cell = example;
@@ -107,12 +116,12 @@ fn text_of(cell: &Cell) -> &str {
 /// and then prints a line that it would not take.
 fn faithful<'a>(
     session: &Session,
-    examples: BTreeMap<&'a str, String>,
+    examples: BTreeMap<&'a str, (String, Cell)>,
 ) -> Result<BTreeMap<&'a str, Cell>> {
-    let lines = Vec::from_iter(examples.values().map(String::as_str));
-    let cells = encoded(session, &lines)?;
-    let rejections = rejections(session, &Vec::from_iter(cells.iter().map(text_of)))?;
-    let judged = examples.into_keys().zip(cells).zip(rejections);
+    let texts = Vec::from_iter(examples.values().map(|(_, cell)| text_of(cell)));
+    let rejections = rejections(session, &session.tool, &texts)?;
+    let cells = examples.into_iter().map(|(name, (_, cell))| (name, cell));
+    let judged = cells.zip(rejections);
     let kept = judged.filter(|((_, cell), rejection)| {
         !text_of(cell).is_empty() && listing::is_sound(text_of(cell)) && rejection.is_none()
     });
@@ -131,7 +140,7 @@ fn second_halves<'a>(
     let dual = |name| format!("v_dual_mov_b32 v0, v1 :: {name} v3, v34, v66");
     let tries = Vec::from_iter(unknown.map(|(name, _)| (*name, dual(name))));
     let lines = Vec::from_iter(tries.iter().map(|(_, line)| line.as_str()));
-    let again = rejections(session, &lines)?;
+    let again = rejections(session, &session.tool, &lines)?;
     let accepted = tries
         .into_iter()
         .zip(again)

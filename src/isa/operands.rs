@@ -5,6 +5,7 @@ use super::assembler::{TOO_FEW, rejections};
 use crate::amdgpu::instruction::has_dpp_suffix;
 use crate::engine::Session;
 use crate::error::Result;
+use crate::toolchain::Tool;
 use std::collections::BTreeMap;
 
 const MAX_OPERANDS: usize = 7;
@@ -16,15 +17,16 @@ const VECTOR_WIDTHS: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 16, 32];
 /// line to try first.
 pub(super) fn examples<'a>(
     session: &Session,
+    tool: &Tool,
     wanted: &[(&'a str, Option<&str>)],
 ) -> Result<BTreeMap<&'a str, String>> {
     let mut found = BTreeMap::new();
     let hints = wanted
         .iter()
         .filter_map(|&(name, hint)| Some((name, hint?.into())));
-    round(session, &mut found, hints)?;
+    round(session, tool, &mut found, hints)?;
     let names = || wanted.iter().map(|&(name, _)| name);
-    round(session, &mut found, names().flat_map(alike_operands))?;
+    round(session, tool, &mut found, names().flat_map(alike_operands))?;
     let mut leads = Vec::from_iter(names().map(|name| (name, name.to_owned())));
     for position in 0..MAX_OPERANDS {
         let comma = if position == 0 { "" } else { "," };
@@ -32,7 +34,7 @@ pub(super) fn examples<'a>(
         let tries = leads.iter().flat_map(|(name, lead)| {
             (choices.iter()).map(move |operand| (*name, format!("{lead}{comma} {operand}")))
         });
-        leads = round(session, &mut found, tries)?;
+        leads = round(session, tool, &mut found, tries)?;
     }
     Ok(found)
 }
@@ -40,6 +42,7 @@ pub(super) fn examples<'a>(
 /// Tries lines for the mnemonics that have none yet, and returns those worth extending.
 fn round<'a>(
     session: &Session,
+    tool: &Tool,
     found: &mut BTreeMap<&'a str, String>,
     tries: impl Iterator<Item = (&'a str, String)>,
 ) -> Result<Vec<(&'a str, String)>> {
@@ -51,7 +54,7 @@ fn round<'a>(
         lines.push((name, line, true));
     }
     let texts: Vec<&str> = lines.iter().map(|(_, line, _)| line.as_str()).collect();
-    let rejections = rejections(session, &texts)?;
+    let rejections = rejections(session, tool, &texts)?;
     let mut leads: Vec<(&str, String)> = Vec::new();
     for ((name, line, can_grow), rejection) in lines.into_iter().zip(rejections) {
         let is_full = (leads.iter().nth_back(LEADS - 1)).is_some_and(|(other, _)| *other == name);

@@ -44,10 +44,12 @@ pub(crate) fn of(toolchains: &Toolchains, tool: &Arc<Tool>) -> Result<Option<Arc
 
 /// As [`of`], but the libLLVM that the tool loads comes first. It stays loaded between calls.
 pub(crate) fn fastest_of(toolchains: &Toolchains, tool: &Arc<Tool>) -> Result<Option<Arc<Tool>>> {
-    match first_among(toolchains, tool, libraries(tool)) {
-        Ok(Some(library)) => Ok(Some(library)),
-        _ => of(toolchains, tool),
-    }
+    library_of(toolchains, tool).map_or_else(|| of(toolchains, tool), |library| Ok(Some(library)))
+}
+
+/// The libLLVM that the tool loads, if it can be used by itself.
+pub(crate) fn library_of(toolchains: &Toolchains, tool: &Tool) -> Option<Arc<Tool>> {
+    first_among(toolchains, tool, libraries(tool)).ok()?
 }
 
 /// What to say when a tool has none.

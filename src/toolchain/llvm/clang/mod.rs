@@ -210,19 +210,24 @@ impl Driver {
         run.having_read(reads)
     }
 
-    /// The driver cannot print encodings, so this asks it for its assembler's arguments and runs
-    /// that directly.
+    /// Only the driver's assembler prints encodings. An older driver cannot pass it options, so it
+    /// is asked for the assembler's arguments, and that is run directly.
     fn listing(&self, job: &Job, input: &str) -> Result<Finished, String> {
+        // The last `-filetype` wins.
+        const OPTIONS: [&str; 3] = ["-filetype", "asm", "-show-encoding"];
         let timeout = job.options.timeout;
+        if self.2 >= 22 {
+            let options = OPTIONS.into_iter().flat_map(|it| ["-Xclangas", it]);
+            return Ok((self.assembler(job, "-").args(options)).run_on(input.as_bytes(), timeout));
+        }
         let plan = self.assembler(job, "-").arg("-###").run(timeout);
         let words = (plan.stderr.lines())
             .find(|line| line.contains("\"-cc1as\""))
             .and_then(shlex::split)
             .ok_or_else(|| format!("no assembler command was shown: {}", plan.describe()))?;
-        // The last `-filetype` wins.
         Ok(Command::new(&self.0)
             .args(&words[1..])
-            .args(["-filetype", "asm", "-show-encoding"])
+            .args(OPTIONS)
             .run_on(input.as_bytes(), timeout))
     }
 }
