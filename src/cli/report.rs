@@ -1,7 +1,7 @@
 use crate::Outcome;
 use crate::options::OracleOptions;
 use crate::output::{self, OutputOptions};
-use asmcaps::{Matrix, Result, Sweep};
+use asmcaps::{Format, Matrix, Result, Sweep};
 
 /// Probe the catalogue, and print or save the matrix
 #[derive(clap::Args)]
@@ -41,7 +41,11 @@ impl Report {
         let OracleOptions { targets, tools, .. } = &self.oracle;
         let prober = tools.prober(targets.database()?)?;
         let prober = prober.encodings(self.encodings).lowest_ptx(self.lowest_ptx);
-        let prober = prober.lowerings(!self.no_lowerings);
+        let prober = match self.output.format() {
+            _ if self.no_lowerings => prober,
+            Format::Table | Format::Markdown => prober.emulation_marks(),
+            _ => prober.lowerings(true),
+        };
         let catalogue = self.oracle.probes.catalogue()?;
         let list = targets.list().unwrap_or("current".into());
         let configs = prober.configs(&list, &targets.flags(Sweep::Waves)?)?;

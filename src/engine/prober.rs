@@ -192,6 +192,12 @@ impl Prober {
         Self { lowerings, ..self }
     }
 
+    /// As [`lowerings`](Self::lowerings), but quicker: NVIDIA cells that could not be emulated get none.
+    pub fn emulation_marks(self) -> Self {
+        let lowerings = Lowerings::Emulated;
+        Self { lowerings, ..self }
+    }
+
     /// Also finds [`Cell::lowest_ptx`](crate::matrix::Cell::lowest_ptx) for each supported PTX probe.
     pub fn lowest_ptx(self, lowest_version: bool) -> Self {
         Self {
