@@ -149,7 +149,7 @@ impl Prober {
     /// The lowering of each PTX snippet, which `ptxas` has to accept as it is. Each comes with
     /// whether it is known to be one operation, however many instructions it has.
     ///
-    /// All that the cache lacks take one run of ptxas and one of nvdisasm. Only with
+    /// Those that the cache lacks share runs of ptxas and nvdisasm. Only with
     /// [`Lowerings::Emulated`] is any left out. The error says which tool is missing or failed.
     fn lower_ptx(
         &self,
@@ -160,6 +160,7 @@ impl Prober {
         let lowerer = PtxLowerer::new(ptxas, self.toolchains(), &self.options)?;
         self.files_read
             .note(std::iter::once(lowerer.disassembler()));
-        lowerer.lower(config, sources, self.lowerings == Lowerings::Emulated)
+        let only_emulated = self.lowerings == Lowerings::Emulated;
+        lowerer.lower(self.pool(), config, sources, only_emulated)
     }
 }

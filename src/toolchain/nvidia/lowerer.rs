@@ -3,6 +3,7 @@
 use super::nvdisasm::{MISSING, Nvdisasm};
 use super::ptx::live::Live;
 use crate::matrix::Lowered;
+use crate::store::Pool;
 use crate::sys::Stamp;
 use crate::target::{Config, Lang};
 use crate::text::digest;
@@ -14,6 +15,9 @@ use std::path::Path;
 
 /// Past this many lowerings, a cache entry starts again from those that are in use.
 const MAX_KEPT: usize = 20_000;
+/// More kernels than this are lowered in equal parts, side by side. Each part starts nvdisasm, which
+/// costs as much as 100 kernels.
+const KERNELS_A_RUN: usize = 1000;
 
 pub(crate) struct PtxLowerer<'a> {
     ptxas: &'a Tool,
@@ -44,6 +48,7 @@ impl<'a> PtxLowerer<'a> {
     /// that could not be emulated are left out. The error is a tool's failure.
     pub(crate) fn lower(
         &self,
+        pool: &Pool,
         config: &Config,
         sources: &[(&str, bool)],
         only_emulated: bool,
@@ -79,8 +84,12 @@ impl<'a> PtxLowerer<'a> {
         }
         if !open.is_empty() {
             let job = Job::plain(&config, Lang::Ptx, Want::Object, &options, ptxas);
-            let lowered = nvdisasm.lower(&job, &Vec::from_iter(open.values()))?;
-            known.extend(open.into_keys().zip(lowered));
+            let kernels = Vec::from_iter(open.values());
+            let runs = kernels.len().div_ceil(KERNELS_A_RUN);
+            let parts = Vec::from_iter(kernels.chunks(kernels.len().div_ceil(runs)));
+            let lowered = pool.map(&parts, |part| nvdisasm.lower(&job, part));
+            let lowered: Vec<_> = lowered.into_iter().collect::<Result<_, _>>()?;
+            known.extend(open.into_keys().zip(lowered.into_iter().flatten()));
             self.ptxas.cache.write(&entry, &known);
         }
         Ok(keys.iter().map(|key| known.get(key).cloned()).collect())

@@ -20,6 +20,10 @@ pub(crate) const USAGE_MARK: &str = "// ptxas: ";
 
 const HEADER_LINES: usize = 3;
 
+/// ptxas compiles one kernel at a time, and a start costs as much as 15 of them. So a longer batch
+/// gains next to nothing, and would leave other cores idle.
+const BODIES_A_RUN: usize = 512;
+
 pub(crate) struct Ptx;
 
 /// The version that the config names, or else the newest that the tool knows.
@@ -55,7 +59,8 @@ impl Language for Ptx {
                 Company::Alone => batches.push(vec![index]),
             }
         }
-        batches
+        let parts = batches.iter().flat_map(|batch| batch.chunks(BODIES_A_RUN));
+        parts.map(<[_]>::to_vec).collect()
     }
 
     fn join(&self, job: &Job, sources: &[&str]) -> Joined {

@@ -1,5 +1,6 @@
 //! Reads just enough PTX to tell what a snippet is, and whether it can share a run.
 
+use regex::regex;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -139,6 +140,10 @@ pub(super) fn company(source: &str) -> Company {
         {
             // Whether a vector register as an operand crashes ptxas depends on what it read before.
             Some("reg") if !declaration.contains(".v") => {}
+            // So large an array is likely a test of the limit, and its late error spoils a whole run.
+            Some("shared") if regex!(r"(?-u)\[\s*\d{5}").is_match(declaration) => {
+                return Company::Alone;
+            }
             Some("shared" | "local") => company = Company::Allocating,
             _ => return Company::Alone,
         }
@@ -181,6 +186,7 @@ mod tests {
             "ret;\r",
             "l: .target sm_80",
             ".const .b8 x;",
+            ".shared .b8 x[65536];",
             ".reg .v2 .b32 v;",
             "# 1 \"a\"",
         ] {
