@@ -145,6 +145,28 @@ fn a_clang_with_no_llvm_mc_uses_the_library_that_it_loads() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn clang_runs_four_times_for_a_census_and_has_the_last_word() {
+    let sandbox = Sandbox::new();
+    let behind = |filter: &str| {
+        let log = sandbox.write("runs", "");
+        let body = format!(
+            r#"case "$*" in *-mcpu=gfx942*) ;; *) exec clang-22 "$@" ;; esac
+echo >> {}
+{filter} | clang-22 "$@""#,
+            log.display()
+        );
+        let clang = sandbox.script("clang", &body);
+        census(&prober(clang.to_str().unwrap()), "gfx942").results
+    };
+    let mut whole = behind("cat");
+    // With no cache, two of them are for the controls.
+    assert_eq!(sandbox.read("runs").len(), 4);
+    whole.remove("v_sat_pk_u8_i16").unwrap();
+    assert_eq!(behind("sed s/^v_sat_pk_u8_i16/s_nop/"), whole);
+}
+
+#[test]
 fn examples_have_the_operands_of_the_wave_size() {
     let [narrow, wide] = ["gfx1201", "gfx1201:wave=64"]
         .map(|config| census(&sharing_prober("rustc"), config).results);

@@ -237,6 +237,17 @@ fn nvdisasm_runs_once_a_config_and_only_when_it_could_matter() {
 }
 
 #[test]
+#[ignore = "needs CUDA 13"]
+fn a_table_has_every_mark_of_the_whole_matrix() {
+    let sandbox = Sandbox::new();
+    let live = format!("report --only ptx -t sm_90a --toolchain {}", cuda13());
+    let table = sandbox.run(&live).exits(0).says("emulated");
+    sandbox.run(&format!("{live} -o whole.json")).exits(0);
+    let saved = sandbox.run("report --only ptx --matrix whole.json");
+    assert_eq!(table.stdout, saved.exits(0).stdout);
+}
+
+#[test]
 #[ignore = "needs CUDA 12 and 13"]
 fn without_a_working_nvdisasm_nothing_is_guessed() {
     let sandbox = Sandbox::new();
