@@ -122,6 +122,23 @@ fn what_could_not_have_been_chosen_is_passed_over() {
 }
 
 #[test]
+#[ignore = "needs clang-19, clang-22 and llvm-mc-22"]
+fn only_a_tool_that_could_be_chosen_is_started() {
+    let sandbox = Sandbox::new();
+    Ran::of(&mut with_bin(&sandbox, NOP)).exits(0);
+    // Each tool that was asked for its version has left its banner.
+    let entries = std::fs::read_dir(sandbox.path("cache")).unwrap();
+    let entries = entries.map(|entry| std::fs::read(entry.unwrap().path()).unwrap());
+    let banners = entries.filter(|bytes| String::from_utf8_lossy(bytes).contains("\"banner\""));
+    assert_eq!(banners.count(), 1);
+
+    // The name of a script is not its release.
+    let newest = "case $1 in --version) echo clang version 99.0.0;; *) exec clang-22 \"$@\";; esac";
+    sandbox.script("bin/clang-15", newest);
+    (Ran::of(&mut with_bin(&sandbox, NOP)).exits(0)).says("clang-99.0.0");
+}
+
+#[test]
 #[ignore = "needs llc-22 and CUDA 13.5"]
 fn a_failing_confirmer_is_an_error_and_not_an_unconfirmed_yes() {
     let sandbox = Sandbox::new();

@@ -3,7 +3,7 @@
 use super::Unusable;
 use crate::store::Cache;
 use crate::sys::{Command, Finished, Stamp};
-use crate::toolchain::llvm::{rustc, zig};
+use crate::toolchain::llvm::zig;
 use crate::toolchain::{KINDS, Tool};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -55,10 +55,6 @@ pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<
     let real_path = path
         .canonicalize()
         .map_err(|error| Unusable::broken(path, error.to_string()))?;
-    let is_rustc = |name: &std::ffi::OsStr| name == "rustc";
-    if path.file_name().is_some_and(is_rustc) || real_path.file_name().is_some_and(is_rustc) {
-        return identify(&rustc::library_of(path, cache, timeout)?, cache, timeout);
-    }
     let loader = ["LD_LIBRARY_PATH", "LD_PRELOAD"].map(std::env::var_os);
     let key = ("sighting", path, &real_path, Stamp::of(path), loader);
     let remembered = cache.read::<Sighting>(&key).filter(Sighting::is_current);

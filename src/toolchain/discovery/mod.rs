@@ -1,6 +1,7 @@
 //! Finds tools, and chooses one for each language. docs/toolchains.md gives the order.
 
 mod arguments;
+mod candidate;
 mod identify;
 mod lineup;
 mod named;
@@ -11,13 +12,14 @@ mod unusable;
 mod vendor;
 
 pub(crate) use arguments::files_named_in;
+pub use candidate::Candidate;
 pub(crate) use identify::{Sighting, is_launcher, is_script};
 pub(crate) use lineup::{Lineup, Work};
 pub(crate) use place::{Place, files_in, subfolders};
 pub(crate) use search::Audience;
-pub use search::Candidate;
 pub(crate) use unusable::Unusable;
 
+use super::llvm::rustc;
 use super::{KINDS, Tool};
 use crate::store::{Cache, Pool};
 use crate::target::Lang;
@@ -28,6 +30,14 @@ use std::time::Duration;
 
 type Identified = Result<Arc<Tool>, Unusable>;
 
+type ByPath<T> = Mutex<HashMap<PathBuf, Arc<OnceLock<T>>>>;
+
+/// Does the work once for each path, while that for others goes on.
+fn once<T: Clone>(known: &ByPath<T>, path: &Path, work: impl FnOnce() -> T) -> T {
+    let slot = Arc::clone(known.lock().unwrap().entry(path.into()).or_default());
+    slot.get_or_init(work).clone()
+}
+
 /// The tools that one prober has looked at.
 pub(crate) struct Toolchains {
     specs: Vec<String>,
@@ -36,8 +46,9 @@ pub(crate) struct Toolchains {
     timeout: Duration,
     named: OnceLock<Result<Vec<named::Named>, String>>,
     /// For each kind.
-    found: Vec<OnceLock<Vec<Candidate>>>,
-    identified: Mutex<HashMap<PathBuf, Arc<OnceLock<Identified>>>>,
+    found: Vec<OnceLock<Vec<candidate::Found>>>,
+    libraries: ByPath<Result<PathBuf, Unusable>>,
+    identified: ByPath<Identified>,
     chosen: Mutex<HashMap<(Lang, search::Role, Audience), Identified>>,
     listings: place::Listings,
     used: Mutex<Vec<Arc<Tool>>>,
@@ -51,7 +62,7 @@ impl Toolchains {
         timeout: Duration,
     ) -> Self {
         let found = KINDS.iter().map(|_| OnceLock::new()).collect();
-        let (named, identified, chosen, listings, used) = Default::default();
+        let (named, libraries, identified, chosen, listings, used) = Default::default();
         Self {
             specs,
             cache,
@@ -59,6 +70,7 @@ impl Toolchains {
             timeout,
             named,
             found,
+            libraries,
             identified,
             chosen,
             listings,
@@ -81,15 +93,21 @@ impl Toolchains {
     }
 
     pub(crate) fn identify(&self, path: &Path) -> Identified {
-        let slot = self
-            .identified
-            .lock()
-            .unwrap()
-            .entry(path.into())
-            .or_default()
-            .clone();
-        slot.get_or_init(|| identify::identify(path, &self.cache, self.timeout).map(Arc::new))
-            .clone()
+        let file = self.subject(path)?;
+        once(&self.identified, &file, || {
+            identify::identify(&file, &self.cache, self.timeout).map(Arc::new)
+        })
+    }
+
+    /// The file that a path stands for: itself, or a rustc's libLLVM.
+    fn subject(&self, path: &Path) -> Result<PathBuf, Unusable> {
+        let is_rustc = |file: &Path| file.ends_with("rustc");
+        match (path.canonicalize()).is_ok_and(|real| is_rustc(path) || is_rustc(&real)) {
+            true => once(&self.libraries, path, || {
+                rustc::library_of(path, &self.cache, self.timeout)
+            }),
+            false => Ok(path.into()),
+        }
     }
 }
 

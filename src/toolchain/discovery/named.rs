@@ -114,7 +114,7 @@ impl Toolchains {
             Some(kind) if spec == "rustc" || which::which(spec).is_err() => {
                 let newest = self
                     .candidates(kind)
-                    .iter()
+                    .into_iter()
                     .min_by_key(|candidate| (candidate.rank, Reverse(candidate.version())));
                 newest
                     .ok_or_else(|| format!("was not found; {}", self.search_note(&[kind])))?

@@ -1,17 +1,12 @@
 //! The search for tools that nobody named.
 
-use super::{Identified, Toolchains, Unusable, distinct};
+use super::candidate::Found;
+use super::{Identified, Toolchains, Unusable};
 use crate::error::Result;
 use crate::target::{Answerer, Config, Family, Lang, Targets};
-use crate::text::version_numbers;
 use crate::toolchain::{Fit, KINDS, Kind, Tool};
 use std::cmp::Reverse;
-use std::path::PathBuf;
 use std::sync::Arc;
-
-const NAMED: &str = "--toolchain";
-/// The rank of every place that is not a preferred one.
-const GENERAL: usize = usize::MAX;
 
 /// The targets that share their tools: a family, except that Triton has a second ptxas for sm_90 and later.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,152 +59,7 @@ impl Role {
     }
 }
 
-/// A file that was looked at in a search.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Candidate {
-    /// The file.
-    pub path: PathBuf,
-    /// Where it was found, such as `$ROCM_PATH` or `--toolchain`.
-    pub place: String,
-    /// The tool, or why the file is not a usable one.
-    pub tool: Result<Arc<Tool>, String>,
-    /// Its position among the preferred places, or [`GENERAL`].
-    pub(super) rank: usize,
-    /// The only family that its place is for.
-    family: Option<Family>,
-    is_from_sm_90: bool,
-    /// If it is unusable and must not be passed over, the highest major version that it could have.
-    could_be: Option<u32>,
-}
-
-impl Candidate {
-    /// Why it would be chosen over the other candidates.
-    pub fn why_chosen(&self) -> String {
-        match self.rank {
-            _ if self.place == NAMED => "it was named".into(),
-            GENERAL => "it is the newest found".into(),
-            _ => format!("{} comes first in the search", self.place),
-        }
-    }
-
-    /// The version with which it competes. A file that is simply no tool has none.
-    pub(super) fn version(&self) -> Option<Vec<u32>> {
-        match &self.tool {
-            Ok(tool) => Some(version_numbers(&tool.version)),
-            Err(_) => self.could_be.map(|major| vec![major, u32::MAX]),
-        }
-    }
-
-    fn failure(&self, why: &str) -> Unusable {
-        let (place, path) = (&self.place, self.path.display());
-        Unusable::broken(
-            &self.path,
-            format!(
-                "{place} leads to {path}, which cannot be used: {why}\n  no other tool is taken in its place, unless --toolchain names one"
-            ),
-        )
-    }
-}
-
 impl Toolchains {
-    /// Every file of one kind in its places.
-    pub(super) fn candidates(&self, kind: usize) -> &[Candidate] {
-        self.found[kind].get_or_init(|| {
-            let kind = KINDS[kind];
-            let mut files = Vec::new();
-            let places = kind.places();
-            for (position, place) in places.iter().enumerate() {
-                let held = place.files(kind, &self.listings).into_iter();
-                files.extend(held.map(|path| (position, path, None)));
-                let absent = place.broken_promise(kind, &self.listings);
-                files.extend(absent.map(|(path, why)| (position, path, Some(why))));
-            }
-            // A ROCm clang that is also on the path is a candidate for other families too.
-            let files = [(true, true), (true, false), (false, false), (false, true)].map(|sort| {
-                let mut files = files.clone();
-                files.retain(|&(position, ..)| {
-                    (
-                        places[position].is_preferred,
-                        places[position].is_from_sm_90,
-                    ) == sort
-                });
-                distinct(files, |(_, path, _)| path)
-            });
-            self.pool.map(&files.concat(), |(position, path, absence)| {
-                let place = &places[*position];
-                let tool = match absence {
-                    Some(why) => Err(Unusable::absent(why)),
-                    None => self.identify(path),
-                };
-                // To pass over what a variable leads to would be to ignore the user.
-                let insisted = place.setting.as_ref().map(|_| u32::MAX);
-                Candidate {
-                    path: path.clone(),
-                    place: place.label.clone(),
-                    could_be: tool
-                        .as_ref()
-                        .err()
-                        .and_then(|why| why.could_be.or(insisted)),
-                    tool: tool.map_err(|why| why.to_string()),
-                    rank: if place.is_preferred {
-                        *position
-                    } else {
-                        GENERAL
-                    },
-                    family: place.family,
-                    is_from_sm_90: place.is_from_sm_90,
-                }
-            })
-        })
-    }
-
-    /// Everything that was named or can be found.
-    pub(crate) fn all_candidates(&self) -> Result<Vec<Candidate>> {
-        let named = self.named()?.iter().flat_map(|named| &named.tools);
-        let compilers = self.named_compilers()?;
-        let named = named.chain(&compilers).map(|tool| Candidate {
-            path: tool.path().into(),
-            place: NAMED.into(),
-            tool: Ok(tool.clone()),
-            rank: GENERAL,
-            family: None,
-            is_from_sm_90: false,
-            could_be: None,
-        });
-        let found = (0..KINDS.len()).flat_map(|kind| self.candidates(kind).iter().cloned());
-        // A variable that leads to nothing does so for every kind.
-        let mut seen = std::collections::HashSet::new();
-        let found = found.filter(|found| seen.insert((found.place.clone(), found.path.clone())));
-        Ok(named.chain(found).collect())
-    }
-
-    /// The first tool of some kinds that has a major version.
-    pub(crate) fn of_release(
-        &self,
-        major: u32,
-        is_wanted: impl Fn(&dyn Kind) -> bool,
-    ) -> Result<Option<Arc<Tool>>> {
-        let suits = |tool: &Tool| is_wanted(tool.kind) && tool.major() == major;
-        let mut named = self.named()?.iter().flat_map(|named| &named.tools);
-        if let Some(tool) = named.find(|tool| suits(tool)) {
-            return Ok(Some(tool.clone()));
-        }
-        let kinds = (0..KINDS.len()).filter(|&kind| is_wanted(KINDS[kind]));
-        for candidate in kinds.flat_map(|kind| self.candidates(kind)) {
-            match (&candidate.tool, candidate.could_be) {
-                (Ok(tool), _) if suits(tool) => return Ok(Some(tool.clone())),
-                (Err(why), Some(own))
-                    if [major, u32::MAX].contains(&own) && candidate.path.is_file() =>
-                {
-                    return Err(candidate.failure(why).into_error());
-                }
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
     /// The best tool that a search finds for a language.
     pub(super) fn search(&self, lang: Lang, role: Role, audience: Audience) -> Identified {
         let known = self
@@ -229,49 +79,45 @@ impl Toolchains {
         chosen
     }
 
+    /// Each file is ranked by the best that it could be, and is started only if that puts it first.
     fn best(&self, lang: Lang, role: Role, audience: Audience) -> Identified {
         let family = audience.family;
         let fit = |kind: usize, major| role.fit(KINDS[kind], lang, family, major);
         let kinds: Vec<usize> = (0..KINDS.len())
             .filter(|&kind| fit(kind, u32::MAX).is_some())
             .collect();
-        let mut ranked = Vec::new();
-        for (&kind, candidates) in kinds
-            .iter()
-            .zip(self.pool.map(&kinds, |&kind| self.candidates(kind)))
-        {
-            for candidate in candidates
-                .iter()
-                .filter(|candidate| candidate.family.is_none_or(|only| only == family))
-            {
-                let Some(version) = candidate.version() else {
-                    continue;
-                };
-                let major = version.first().copied().unwrap_or(0);
-                let is_last_resort = candidate.is_from_sm_90 && !audience.is_from_sm_90;
-                let order = |fit| {
-                    (
-                        is_last_resort,
-                        Reverse(fit),
-                        candidate.rank,
-                        Reverse(major),
-                        kind,
-                        Reverse(version),
-                    )
-                };
-                ranked.extend(fit(kind, major).map(|fit| (order(fit), candidate)));
+        let mut left = Vec::from_iter(kinds.iter().flat_map(|&kind| self.found(kind)));
+        left.retain(|found| found.family.is_none_or(|only| only == family));
+        let order = |found: &Found| {
+            let version = found.best_version()?;
+            let major = version.first().copied().unwrap_or(0);
+            let is_last_resort = found.is_from_sm_90 && !audience.is_from_sm_90;
+            let tier = (is_last_resort, Reverse(fit(found.kind, major)?), found.rank);
+            Some((tier, Reverse(major), found.kind, Reverse(version)))
+        };
+        loop {
+            // Another thread may start a file at any time, so this is read before it is ranked.
+            let ranked = (left.iter()).filter_map(|&it| Some((it.known(), order(it)?, it)));
+            let mut ranked = Vec::from_iter(ranked);
+            ranked.sort_by(|a, b| a.1.cmp(&b.1));
+            let Some(&(known, (tier, ..), first)) = ranked.first() else {
+                break;
+            };
+            if let Some(candidate) = known {
+                let tool = (candidate.tool.as_ref()).map_err(|why| candidate.failure(why))?;
+                let chips = chips_of(tool, family).map_err(|why| candidate.failure(why))?;
+                if chips.is_none_or(|chips| !chips.is_empty()) {
+                    return Ok(tool.clone());
+                }
+                left.retain(|found| !std::ptr::eq(*found, first));
+                continue;
             }
-        }
-        ranked.sort_by(|a, b| a.0.cmp(&b.0));
-        for (_, candidate) in ranked {
-            let tool = candidate
-                .tool
-                .as_ref()
-                .map_err(|why| candidate.failure(why))?;
-            let chips = chips_of(tool, family).map_err(|why| candidate.failure(why))?;
-            if chips.is_none_or(|chips| !chips.is_empty()) {
-                return Ok(tool.clone());
-            }
+            // Those whose path states no release go side by side with the likeliest that does.
+            let open = (ranked.iter()).take_while(|it| it.0.is_none() && it.1.0 == tier);
+            let mut open = Vec::from_iter(open.map(|it| it.2));
+            let stated = open.iter().position(|found| found.release().is_some());
+            open.truncate(stated.map_or(usize::MAX, |at| at + 1));
+            self.pool.map(&open, |found| self.look_closer(found));
         }
         Err(Unusable::absent(format!(
             "no tool for {lang} on {family} targets: {}",

@@ -41,7 +41,7 @@ impl Unusable {
 }
 
 /// LLVM's release, where a path states it: `clang-22`, `llvm-22/bin/llc`, `libLLVM.so.22.1`.
-fn major_in(file: &Path) -> Option<u32> {
+pub(super) fn major_in(file: &Path) -> Option<u32> {
     let name = file.file_name()?.to_str()?;
     let of_library = || {
         name.strip_prefix("libLLVM")?
