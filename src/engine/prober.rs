@@ -101,12 +101,12 @@ impl Prober {
     }
 
     /// The same prober with one tool in place of its toolchains.
-    pub(crate) fn with_only(&self, tool: &Tool) -> Self {
+    pub(crate) fn with_only(&self, tool: &std::path::Path) -> Self {
         Self {
             specs: Vec::new(),
             ..self.clone()
         }
-        .toolchain(tool.path())
+        .toolchain(tool)
     }
 
     /// The same prober, for hints from tools that have passed their controls on another config. Its

@@ -84,7 +84,8 @@ fn first_among(
     Ok(None)
 }
 
-fn libraries(tool: &Tool) -> impl Iterator<Item = PathBuf> {
+/// The libLLVM that a tool loads, unless it is linked statically.
+pub(crate) fn libraries(tool: &Tool) -> impl Iterator<Item = PathBuf> {
     let is_llvm = |file: &&PathBuf| {
         file.file_name()
             .is_some_and(|name| name.to_string_lossy().starts_with("libLLVM"))

@@ -265,6 +265,25 @@ fn a_hint_names_the_version_nearest_to_a_modules_own() {
 }
 
 #[test]
+#[ignore = "needs clang-22"]
+fn a_search_for_hints_runs_the_tool_only_where_it_may_find_one() {
+    let sandbox = Sandbox::new();
+    sandbox.script("logging", "echo \"$@\" >> calls\nexec clang-22 \"$@\"");
+    let line = "v_mfma_f32_16x16x8_xf32 a[0:3], v[0:1], v[2:3], a[0:3]";
+    let check = format!("check -e '{line}' -t gfx90a --toolchain ./logging");
+    (sandbox.run(&check).exits(1)).says("help: works on gfx942\n");
+    let calls = sandbox.read("calls");
+    let words = calls.split_whitespace();
+    let chips = std::collections::BTreeSet::from_iter(words.filter(|it| it.starts_with("-mcpu=")));
+    assert_eq!(Vec::from_iter(chips), ["-mcpu=gfx90a", "-mcpu=gfx942"]);
+    assert!(!calls.contains("-mcode-object-version"), "{calls}");
+
+    sandbox.write("k.s", ".amdgcn_target \"amdgcn-amd-amdhsa--gfx900:xnack+\"");
+    let check = sandbox.run("check k.s -t gfx900 --toolchain clang-22");
+    check.exits(1).says("works with xnack=on");
+}
+
+#[test]
 fn check_gives_hints_for_each_failing_line() {
     let sandbox = Sandbox::sharing();
     let check = |arguments: &str| {

@@ -2,7 +2,7 @@
 //! kind, all in one batch, and about the whole input only where no statement fails by itself.
 
 use super::causes::Kind;
-use super::hints::{Asking, Hint, Search, has_answered};
+use super::hints::{Asking, Hint, Search};
 use super::replacement::{Rejected, Remedy};
 use super::written::Written;
 use crate::engine::{Prober, Session};
@@ -132,13 +132,8 @@ impl Search<'_> {
     }
 
     fn symbols(self, input: &Probe, statements: &[&str]) -> Option<Vec<String>> {
-        let lineups = (self.prober.toolchains())
-            .lineups(self.config, &[input.lang])
-            .ok()?;
-        let is_own = |tool: Arc<_>| has_answered(&tool, self.row);
-        let lineup = (lineups.iter()).find(|it| it.tool(input.lang).is_ok_and(is_own));
-        let lineup = lineup.or(lineups.first())?;
-        let session = Session::new(self.prober, lineup, self.config, input.lang).ok()?;
+        let lineup = self.lineup(input.lang.into())?;
+        let session = Session::new(self.prober, &lineup, self.config, input.lang).ok()?;
         let job = Job {
             folder: input.place.folder.as_deref(),
             ..session.job(Want::Verdict)

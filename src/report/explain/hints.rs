@@ -5,12 +5,12 @@ use crate::error::Result;
 use crate::matrix::{Cell, Matrix, Row, RowStatus};
 use crate::probe::{Catalogue, Probe};
 use crate::report::render::layout::Reading;
-use crate::target::{Config, Flags, Lang, Sweep};
+use crate::target::{Config, Lang};
 use crate::text::version_numbers;
 use crate::toolchain::Tool;
+use crate::toolchain::discovery::{Lineup, Work};
 use crate::toolchain::language::syntax_of;
 use serde::Serialize;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -159,7 +159,7 @@ pub(super) struct Search<'a> {
     pub asking: Asking<'a>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     /// For each probe: another flag or a sibling target or, failing that, another tool and other targets.
     pub(super) fn nearest(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
         let mut hints = self.on_same_chip(probes);
@@ -173,7 +173,8 @@ impl Search<'_> {
     /// For each probe, the flags and sibling targets with which it works.
     pub(super) fn on_same_chip(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
         let mut hints = vec![Vec::new(); probes.len()];
-        let axes = Vec::from_iter(self.config.target().axes.keys());
+        let mut axes = Vec::from_iter(self.config.target().axes.keys());
+        axes.retain(|axis| self.may_matter(axis, probes));
         for by_axis in (self.prober.pool()).map(&axes, |axis| self.nearest_values(probes, axis)) {
             (hints.iter_mut().zip(by_axis)).for_each(|(hints, hint)| hints.extend(hint));
         }
@@ -217,62 +218,18 @@ impl Search<'_> {
         hints
     }
 
-    /// For each probe, the nearest other tool and the other targets with which it works.
-    pub(super) fn elsewhere(self, probes: &[Arc<Probe>]) -> Vec<Vec<Hint>> {
-        let (target, targets) = (self.config.target(), self.prober.target_database());
-        let mut hints = vec![Vec::new(); probes.len()];
-        let Some(first) = probes.first() else {
-            return hints;
-        };
-
-        for (tool, is_newer) in self.other_tools(first.lang) {
-            if hints.iter().all(|hints| !hints.is_empty()) {
-                break;
-            }
-            let Some(prober) = &self.with_tool(&tool, first.lang) else {
-                continue;
-            };
-            let results = Search { prober, ..self }.work_here(probes);
-            for (hints, works) in hints.iter_mut().zip(results) {
-                if works && hints.is_empty() {
-                    hints.push(Hint::Toolchain {
-                        name: tool.name(),
-                        path: tool.path().into(),
-                        is_newer,
-                    });
-                }
-            }
-        }
-        let current = targets.select("current", &Flags::new(Sweep::Waves));
-        let mut others = current.unwrap_or_default();
-        others.retain(|other| {
-            other.target().family == target.family && other.target().name != target.name
-        });
-        for (hints, found) in hints.iter_mut().zip(self.on_targets(probes, &others)) {
-            hints.extend(names(&found).map(|configs| Hint::Targets { configs }));
-        }
-        hints
-    }
-
-    /// For each probe, the first config of each target that supports it. A target's later configs
-    /// are asked only if its first fails.
-    fn on_targets<'c>(self, probes: &[Arc<Probe>], configs: &'c [Config]) -> Vec<Vec<&'c Config>> {
-        let by_target = || configs.chunk_by(|a, b| a.target().name == b.target().name);
-        let firsts = Vec::from_iter(by_target().map(|own| own[0].clone()));
-        let early = self.other_supporters(probes, &firsts);
-        let open = by_target().filter(|own| early.iter().any(|found| !found.contains(&&own[0])));
-        let rest = Vec::from_iter(open.flat_map(|own| &own[1..]).cloned());
-        let late = self.other_supporters(probes, &rest);
-        let merge = |(early, late): (&Vec<&Config>, &Vec<&Config>)| {
-            let works = |config: &&Config| early.contains(config) || late.contains(config);
-            Vec::from_iter(by_target().filter_map(|own| own.iter().find(works)))
-        };
-        early.iter().zip(&late).map(merge).collect()
+    /// The lineup whose tool made the row.
+    pub(super) fn lineup(self, work: Work) -> Option<Lineup<'a>> {
+        let toolchains = self.prober.toolchains();
+        let lineups = toolchains.lineups(self.config, &[work]).ok()?;
+        let is_own = |tool: Arc<_>| has_answered(&tool, self.row);
+        let own = lineups.iter().find(|it| it.tool(work).is_ok_and(is_own));
+        own.or(lineups.first()).cloned()
     }
 
     /// [`Self::supporters`], with the row's own tool. That has passed its controls, which take a
     /// compiler runs of their own, and a rejection elsewhere is never shown.
-    fn other_supporters<'c>(
+    pub(super) fn other_supporters<'c>(
         self,
         probes: &[Arc<Probe>],
         configs: &'c [Config],
@@ -287,29 +244,10 @@ impl Search<'_> {
     }
 
     /// The tool that gives a second opinion on a language, if one is there.
-    fn confirmer(self, lang: Lang) -> Option<Arc<Tool>> {
+    pub(super) fn confirmer(self, lang: Lang) -> Option<Arc<Tool>> {
         let family = self.config.target().family;
         let lineups = self.prober.toolchains().lineups(family, &[lang]).ok()?;
         lineups.iter().find_map(|lineup| lineup.confirmer(lang))
-    }
-
-    /// A prober with another tool for a language, unless its answers would go unconfirmed.
-    fn with_tool(self, tool: &Tool, lang: Lang) -> Option<Prober> {
-        let alone = self.prober.with_only(tool);
-        let Some(confirmer) = self.confirmer(lang).filter(|_| !tool.kind.is_vendors()) else {
-            return Some(alone);
-        };
-        // The libNVVM that comes with a ptxas could take the tool's place.
-        let both = alone.clone().toolchain(confirmer.path());
-        [both, alone].into_iter().find(|prober| {
-            let lineup = prober
-                .toolchains()
-                .lineup(self.config.target().family, lang);
-            lineup.is_ok_and(|lineup| {
-                lineup.tool(lang).is_ok_and(|own| own.path() == tool.path())
-                    && lineup.confirmer(lang).is_some()
-            })
-        })
     }
 
     pub(super) fn work_here(self, probes: &[Arc<Probe>]) -> Vec<bool> {
@@ -362,36 +300,9 @@ impl Search<'_> {
         };
         probes.iter().map(supporters).collect()
     }
-
-    /// One installed tool of each other major version: the newer ones first, each nearest first.
-    fn other_tools(self, lang: Lang) -> Vec<(Arc<Tool>, bool)> {
-        let family = self.config.target().family;
-        let candidates = self.prober.candidates().unwrap_or_default().into_iter();
-        let tools: Vec<Arc<Tool>> = candidates
-            .filter_map(|candidate| candidate.tool.ok())
-            .collect();
-        let Some(own) = tools.iter().find(|tool| has_answered(tool, self.row)) else {
-            return Vec::new();
-        };
-        // A substitute, such as llc for libNVVM, is another product with other version numbers.
-        let is_peer = |tool: &Tool| tool.fit(lang, family) == own.fit(lang, family);
-        let mut by_major = BTreeMap::new();
-        for tool in &tools {
-            let (is_older, distance) = (
-                tool.major() < own.major(),
-                tool.major().abs_diff(own.major()),
-            );
-            if distance > 0 && is_peer(tool) {
-                by_major
-                    .entry((is_older, distance))
-                    .or_insert((tool.clone(), !is_older));
-            }
-        }
-        by_major.into_values().collect()
-    }
 }
 
-fn names(configs: &[&Config]) -> Option<Vec<String>> {
+pub(super) fn names(configs: &[&Config]) -> Option<Vec<String>> {
     (!configs.is_empty()).then(|| configs.iter().map(|config| config.name()).collect())
 }
 

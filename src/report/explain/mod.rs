@@ -4,11 +4,13 @@ mod advice;
 mod attempt;
 mod causes;
 mod command;
+mod elsewhere;
 mod hints;
 mod operations;
 mod replacement;
 mod report;
 mod rewrites;
+mod screen;
 mod site;
 mod written;
 
