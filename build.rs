@@ -96,13 +96,12 @@ fn main() -> io::Result<()> {
             .is_some_and(|extension| extension == "toml")
         {
             let text = fs::read_to_string(&path)?;
-            // An index of first id parts lets a query parse only the files that could hold its id.
-            let mut subjects: Vec<&str> = text
+            // This index lets a query parse only the files that could hold its id.
+            let stems: Vec<&str> = text
                 .lines()
-                .filter_map(|line| line.strip_prefix("id = \"")?.split(['.', '"']).next())
+                .filter_map(|line| line.strip_prefix("id = \"")?.split(['{', '"']).next())
                 .collect();
-            subjects.dedup();
-            table += &format!("BuiltinFile::new({path:?}, &{subjects:?}, {text:?}),\n");
+            table += &format!("BuiltinFile::new({path:?}, &{stems:?}, {text:?}),\n");
         }
     }
     let count = table.lines().count() - 1;

@@ -10,8 +10,8 @@ use wildmatch::WildMatch;
 /// A file under `probes/`, parsed when first needed.
 struct BuiltinFile {
     name: &'static str,
-    /// The first part of each id in it.
-    subjects: &'static [&'static str],
+    /// Each id in it, up to the first parameter.
+    stems: &'static [&'static str],
     text: &'static str,
     probes: OnceLock<Vec<Arc<Probe>>>,
 }
@@ -19,14 +19,10 @@ struct BuiltinFile {
 include!(concat!(env!("OUT_DIR"), "/builtin.rs"));
 
 impl BuiltinFile {
-    const fn new(
-        name: &'static str,
-        subjects: &'static [&'static str],
-        text: &'static str,
-    ) -> Self {
+    const fn new(name: &'static str, stems: &'static [&'static str], text: &'static str) -> Self {
         Self {
             name,
-            subjects,
+            stems,
             text,
             probes: OnceLock::new(),
         }
@@ -35,7 +31,7 @@ impl BuiltinFile {
     fn probes(&self) -> &[Arc<Probe>] {
         self.probes.get_or_init(|| {
             let probes =
-                file::parse(self.name, self.text, None).expect("the built-in probes are valid");
+                file::parse_builtin(self.name, self.text).expect("the built-in probes are valid");
             probes.into_iter().map(Arc::new).collect()
         })
     }
@@ -43,13 +39,13 @@ impl BuiltinFile {
 
 /// The built-in probes whose id could match `pattern`.
 fn builtin(pattern: &str) -> impl Iterator<Item = &Arc<Probe>> {
-    let subject = pattern
-        .split('.')
-        .next()
-        .filter(|subject| !subject.contains(['*', '?']));
+    let wildcard = pattern.find(['*', '?']);
+    let start = &pattern[..wildcard.unwrap_or(pattern.len())];
+    let fits =
+        move |stem: &&str| start.starts_with(stem) || wildcard.is_some() && stem.starts_with(start);
     BUILTIN
         .iter()
-        .filter(move |file| subject.is_none_or(|subject| file.subjects.contains(&subject)))
+        .filter(move |file| file.stems.iter().any(fits))
         .flat_map(BuiltinFile::probes)
 }
 
@@ -292,6 +288,7 @@ fn every_builtin_probe_is_found_through_the_index() {
             "write `id = \"{}\"` at the start of a line",
             probe.id
         );
+        assert_eq!(probe.check_syntax(), Ok(()), "{}", probe.id);
         assert!(!probe.doc.is_empty(), "{} has no doc", probe.id);
     }
 }

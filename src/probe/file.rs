@@ -25,6 +25,20 @@ struct File {
 }
 
 pub(super) fn parse(name: &str, text: &str, folder: Option<Arc<Path>>) -> Result<Vec<Probe>> {
+    read(name, text, folder, Probe::check_syntax)
+}
+
+/// A test checks their templates and patterns, so that no run has to.
+pub(super) fn parse_builtin(name: &str, text: &str) -> Result<Vec<Probe>> {
+    read(name, text, None, |_| Ok(()))
+}
+
+fn read(
+    name: &str,
+    text: &str,
+    folder: Option<Arc<Path>>,
+    check_syntax: fn(&Probe) -> Result<(), String>,
+) -> Result<Vec<Probe>> {
     let file: File = crate::text::parse_toml(name, text)?;
     let (mut probes, mut errors) = (Vec::new(), Vec::new());
     let mut place = Place::start_of(name, folder);
@@ -42,6 +56,7 @@ pub(super) fn parse(name: &str, text: &str, folder: Option<Arc<Path>>) -> Result
         let id = definition.id.clone();
         match check(&mut definition)
             .and_then(|()| expand(definition, &place, MAX_PROBES - probes.len()))
+            .and_then(|expanded| check_syntax(&expanded[0]).map(|()| expanded))
         {
             Ok(expanded) => probes.extend(expanded),
             Err(why) => errors.push(place.fault(&id, why)),
@@ -179,9 +194,7 @@ fn expand(definition: Definition, place: &Place, room: usize) -> Result<Vec<Prob
         }
         instance(&definition, lang, params, place)
     });
-    let probes = probes.collect::<Result<Vec<_>, _>>()?;
-    probes[0].check_syntax()?;
-    Ok(probes)
+    probes.collect()
 }
 
 fn instance(
