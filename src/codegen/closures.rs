@@ -3,40 +3,12 @@
 //! minijinja 3.1 hands a body only the variables that it finds there. It overlooks one that is only
 //! sliced, as in `v.quad[0:2]`, that is set from itself, or that an included file reads.
 
+use crate::probe::jinja::statements;
 use crate::text::{is_identifier, is_name_char, leading_name};
 use std::collections::BTreeSet;
 
 /// Words in a binding that are no variables.
 const KEYWORDS: &str = "as import with without context caller if else and or not in is true false none True False None";
-
-/// The inside of each `{% %}` that is in no comment or raw block, and where that ends.
-fn statements(source: &str) -> Vec<(&str, usize)> {
-    let (mut statements, mut at, mut is_raw) = (Vec::new(), 0, false);
-    while let Some(start) = source[at..].find('{').map(|start| at + start) {
-        let close = match source.as_bytes().get(start + 1) {
-            Some(b'%') => "%}",
-            Some(b'#') if !is_raw => "#}",
-            Some(b'{') if !is_raw => "}}",
-            _ => {
-                at = start + 1;
-                continue;
-            }
-        };
-        let Some((inside, _)) = source[start + 2..].split_once(close) else {
-            break;
-        };
-        let text = inside.trim_end_matches(['-', '+']);
-        let statement = text.trim_start_matches(['-', '+']).trim_start();
-        match leading_name(statement) {
-            _ if close != "%}" => {}
-            keyword @ ("raw" | "endraw") => is_raw = keyword == "raw",
-            _ if !is_raw => statements.push((statement, start + 2 + text.len())),
-            _ => {}
-        }
-        at = start + 2 + if is_raw { 0 } else { inside.len() };
-    }
-    statements
-}
 
 /// The part of a statement that names the variables which it binds.
 fn binding(statement: &str) -> Option<&str> {

@@ -8,8 +8,8 @@ use super::placement::{self, Placed, Span};
 use crate::amdgpu::statement::{Statement, without_comments};
 use crate::error::{Error, Result};
 use crate::matrix::Row;
-use crate::probe::jinja;
 use crate::probe::jinja::Variables;
+use crate::probe::{growth, jinja};
 use crate::query::Oracle;
 use crate::target::Config;
 use crate::toolchain::language::syntax_of;
@@ -297,7 +297,8 @@ impl Renderer {
         );
         environment.set_formatter(|output, state, value| match super::kernel::joined(value) {
             Some(registers) => Ok(output.write_str(&registers)?),
-            None => minijinja::escape_formatter(output, state, value),
+            None => growth::check_size(value)
+                .and_then(|()| minijinja::escape_formatter(output, state, value)),
         });
         // As globals, imported macros see them too.
         for (name, value) in scope {
@@ -359,7 +360,7 @@ fn locate(mut error: &minijinja::Error, failure: Option<Error>) -> Error {
         line = super::closures::opening_line(source, line);
     }
     let place = error.template_source().zip(error.range());
-    let column = place.map_or(1, |(text, at)| crate::error::position(text, at.start).1);
+    let column = place.map_or(1, |(text, at)| growth::column(text, at.start));
     match failure {
         Some(Error::Unsupported(why)) => {
             Error::Unsupported(format!("{file}:{line}:{column}: {why}"))

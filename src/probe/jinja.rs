@@ -28,6 +28,7 @@ pub(crate) fn environment() -> Environment<'static> {
     environment.set_fuel(Some(MAX_STEPS));
     environment.add_function("fail", |message: String| Err::<Value, _>(invalid(message)));
     crate::probe::helpers::add_template_helpers(&mut environment);
+    super::growth::add_checks(&mut environment);
     environment
 }
 
@@ -39,7 +40,36 @@ pub(crate) fn invalid(message: impl ToString) -> minijinja::Error {
 
 /// A template as minijinja must see it to give what its author meant.
 pub(crate) fn prepare(source: &str) -> String {
-    protect_vectors(&keep_line_ends(source)).into_owned()
+    super::growth::checked(protect_vectors(&keep_line_ends(source)).into_owned())
+}
+
+/// The inside of each `{% %}` that is in no comment or raw block, and where that ends.
+pub(crate) fn statements(source: &str) -> Vec<(&str, usize)> {
+    let (mut statements, mut at, mut is_raw) = (Vec::new(), 0, false);
+    while let Some(start) = source[at..].find('{').map(|start| at + start) {
+        let close = match source.as_bytes().get(start + 1) {
+            Some(b'%') => "%}",
+            Some(b'#') if !is_raw => "#}",
+            Some(b'{') if !is_raw => "}}",
+            _ => {
+                at = start + 1;
+                continue;
+            }
+        };
+        let Some((inside, _)) = source[start + 2..].split_once(close) else {
+            break;
+        };
+        let text = inside.trim_end_matches(['-', '+']);
+        let statement = text.trim_start_matches(['-', '+']).trim_start();
+        match leading_name(statement) {
+            _ if close != "%}" => {}
+            keyword @ ("raw" | "endraw") => is_raw = keyword == "raw",
+            _ if !is_raw => statements.push((statement, start + 2 + text.len())),
+            _ => {}
+        }
+        at = start + 2 + if is_raw { 0 } else { inside.len() };
+    }
+    statements
 }
 
 /// `trim_blocks` drops the line end after every tag, and so would join two instructions, or put one

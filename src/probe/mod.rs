@@ -5,6 +5,7 @@ pub(crate) mod definition;
 pub(crate) mod expect;
 mod file;
 pub(crate) mod flag_uses;
+pub(crate) mod growth;
 mod guard;
 pub(crate) mod helpers;
 pub(crate) mod jinja;

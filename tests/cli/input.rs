@@ -94,7 +94,34 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
         "floods.s.j2",
         "{% for a in range(99999) %}{{ 's_nop 0\n' * 99999 }}{% endfor %}",
     );
+    let looped = |step: &str| {
+        format!(
+            "{{% set ns = namespace(s='ab', l=[1]) %}}{{% for a in range(40) %}}{step}{{% endfor %}}"
+        )
+    };
+    sandbox.write("joins.s.j2", looped("{% set ns.s = ns.s ~ ns.s %}"));
+    sandbox.write(
+        "lists.s.j2",
+        looped("{% set ns.l = (ns.l + ns.l) | list %}"),
+    );
+    sandbox.write(
+        "captures.s.j2",
+        looped("{% set ns.s %}{{ ns.s }}{{ ns.s }}{% endset %}"),
+    );
+    sandbox.write(
+        "recurs.s.j2",
+        "{% macro m(s, t='a, not b') -%}{{ m(s * 2) }}{% endmacro %}{{ m('ab') }}",
+    );
+    sandbox.write(
+        "place.s.j2",
+        "{% set a, b = 1, '%}' %}{% set c = 1 -%} {{ d }}",
+    );
     for (arguments, limit) in [
+        ("gen joins.s.j2", "limit of 32 MiB"),
+        ("gen lists.s.j2", "limit of 32 MiB"),
+        ("gen captures.s.j2", "limit of 32 MiB"),
+        ("gen recurs.s.j2", "limit of 32 MiB"),
+        ("gen place.s.j2", "place.s.j2:1:45: "),
         ("check huge.s", "file size limit of 64 MiB"),
         ("check /dev/zero", "file size limit of 64 MiB"),
         ("report --probes p.toml", "limit of 100000 probes"),
@@ -103,8 +130,8 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     ] {
         let mut command = sandbox.command(&format!("{arguments} -t gfx900 --toolchain rustc"));
         let cap = libc::rlimit {
-            rlim_cur: 512 << 20,
-            rlim_max: 512 << 20,
+            rlim_cur: 256 << 20,
+            rlim_max: 256 << 20,
         };
         // SAFETY: `setrlimit` is async-signal-safe.
         unsafe {
