@@ -1,202 +1,24 @@
 //! The AMD speed goals, each against its baseline. docs/benchmarks.md has the method and the figures.
 
+mod command;
+#[path = "../common/mod.rs"]
 mod common;
+mod tensile;
 
 use asmcaps::{Catalogue, Flags, Lang, Matrix, Prober, Sweep};
+use command::{CLANG, Project, floor, run};
 use common::{print_ratio, seconds};
 use criterion::{Criterion, criterion_group, criterion_main};
 use std::hint::black_box;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use tempfile::TempDir;
+use std::process::Command;
 
-const CLANG: &str = "clang-22";
-const TENSILE_TARGETS: &str = "gfx803,gfx900,gfx906,gfx908,gfx90a,gfx942,gfx1010,gfx1011,gfx1012,gfx1030,gfx1031,gfx1100,gfx1101,gfx1102,gfx1151,gfx1200,gfx1201";
-
-/// Runs a program to its end, and checks that it gave a verdict.
-fn run(command: &mut Command) {
-    let status = command
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .status()
-        .unwrap();
-    assert!(
-        matches!(status.code(), Some(0 | 1)),
-        "{command:?}: {status}"
-    );
-}
-
-/// A folder with input files, in which the whole command is run.
-struct Project(TempDir);
-
-impl Project {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        std::fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn write_probes(&self, name: &str, sources: impl IntoIterator<Item = String>) {
-        let entry = |(index, source)| {
-            format!(
-                "[[probe]]\nid = \"bench.p{index}\"\nlang = \"amdgcn\"\nsource = '''\n{source}'''\n"
-            )
-        };
-        self.write(
-            name,
-            &sources
-                .into_iter()
-                .enumerate()
-                .map(entry)
-                .collect::<String>(),
-        );
-    }
-
-    fn run_with_cache(&self, cache: &Path, arguments: &str) {
-        run(Command::new(env!("CARGO_BIN_EXE_asmcaps"))
-            .args(arguments.split(' '))
-            .current_dir(&self.0)
-            .env("ASMCAPS_CACHE_DIR", cache));
-    }
-
-    /// With an empty cache, which the run fills.
-    fn cold(&self, arguments: &str) -> TempDir {
-        let cache = TempDir::new().unwrap();
-        self.run_with_cache(cache.path(), arguments);
-        cache
-    }
-
-    fn time_cold(
-        &self,
-        criterion: &mut Criterion,
-        group: &str,
-        name: &str,
-        arguments: &str,
-    ) -> f64 {
-        seconds(criterion, group, &format!("{name}, cold"), || {
-            self.cold(arguments)
-        })
-    }
-
-    fn time_warm(
-        &self,
-        criterion: &mut Criterion,
-        group: &str,
-        name: &str,
-        arguments: &str,
-    ) -> f64 {
-        let cache = std::cell::LazyCell::new(|| self.cold(arguments));
-        seconds(criterion, group, &format!("{name}, warm"), || {
-            self.run_with_cache(cache.path(), arguments)
-        })
-    }
-}
-
-fn empty_clang_run(target: &str) {
-    run(Command::new(CLANG).args([
-        "--target=amdgcn-amd-amdhsa",
-        &format!("-mcpu={target}"),
-        "-x",
-        "assembler",
-        "-c",
-        "-o",
-        "/dev/null",
-        "-",
-    ]));
-}
-
-/// One empty run for each target, as many at once as there are processors.
-fn floor(targets: &[String]) {
-    let queue = std::sync::Mutex::new(targets.iter());
-    let next = || queue.lock().unwrap().next();
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| std::iter::from_fn(next).for_each(|target| empty_clang_run(target)));
-        }
-    });
-}
-
-/// The instructions that Tensile asks about, as tensile.toml maps them, and its counter values.
-fn tensile_snippets() -> Vec<String> {
-    let catalogue = Catalogue::builtin();
-    let table: toml::Table = include_str!("../src/query/tensile.toml").parse().unwrap();
-    let probes = table
-        .values()
-        .map(|entry| catalogue.get(entry["probe"].as_str().unwrap()).unwrap())
-        .filter(|probe| probe.lang() == Lang::Amdgcn && !probe.source().contains(['{', '.']));
-    let mut snippets: indexmap::IndexSet<String> =
-        probes.map(|probe| probe.source().into()).collect();
-    let counters = [63, 31, 15, 7, 3].into_iter().flat_map(|count| {
-        ["vmcnt", "lgkmcnt"].map(|counter| format!("s_waitcnt {counter}({count})"))
-    });
-    snippets.extend(counters);
-    snippets.into_iter().take(48).collect()
-}
-
-fn tensile(criterion: &mut Criterion) {
-    let (project, snippets) = (Project::new(), tensile_snippets());
-    assert_eq!(snippets.len(), 48);
-    project.write_probes("p.toml", snippets.clone());
-    snippets
-        .iter()
-        .enumerate()
-        .for_each(|(index, snippet)| project.write(&format!("{index}.s"), &format!("{snippet}\n")));
-    let targets: Vec<String> = TENSILE_TARGETS.split(',').map(String::from).collect();
-
-    // Each iteration takes the next target, so the whole is 17 times their mean.
-    let mut times = Vec::new();
-    let mut turns = targets.iter().cycle();
-    seconds(
-        criterion,
-        "tensile",
-        "one linking clang a snippet, one target",
-        || {
-            let start = std::time::Instant::now();
-            let target = format!("-mcpu={}", turns.next().unwrap());
-            for index in 0..snippets.len() {
-                let flags = [
-                    "-x",
-                    "assembler",
-                    "-target",
-                    "amdgcn-amd-amdhsa",
-                    &target,
-                    "-mwavefrontsize64",
-                    "-o",
-                    "a.out",
-                    &format!("{index}.s"),
-                ];
-                run(Command::new(CLANG).args(flags).current_dir(&project.0));
-            }
-            times.push(start.elapsed().as_secs_f64());
-        },
-    );
-    let baseline = times.iter().sum::<f64>() / times.len() as f64 * targets.len() as f64;
-
-    let report = |toolchain| {
-        format!(
-            "report --no-builtin --probes p.toml -t {TENSILE_TARGETS} --flag wave=64 --format json --toolchain {toolchain}"
-        )
-    };
-    print_ratio(
-        "Tensile's method to the floor",
-        baseline,
-        seconds(criterion, "tensile", "floor", || floor(&targets)),
-    );
-    for toolchain in [CLANG, "rustc"] {
-        print_ratio(
-            &format!("Tensile's method to {toolchain}, cold"),
-            baseline,
-            project.time_cold(criterion, "tensile", toolchain, &report(toolchain)),
-        );
-        print_ratio(
-            &format!("Tensile's method to {toolchain}, warm"),
-            baseline,
-            project.time_warm(criterion, "tensile", toolchain, &report(toolchain)),
-        );
-    }
+/// One-line instructions, of which each target takes some.
+fn plain_snippets() -> Vec<String> {
+    let probes = Catalogue::builtin().only(["valu", "dot", "packed", "salu"]);
+    let probes = probes.unwrap().probes();
+    let sources = probes.iter().map(|probe| probe.source().trim());
+    let plain = sources.filter(|source| !source.contains(['{', '.', '\n']));
+    plain.map(String::from).collect()
 }
 
 fn catalogue(criterion: &mut Criterion) {
@@ -268,7 +90,7 @@ fn queries(criterion: &mut Criterion) {
 
 fn scaling(criterion: &mut Criterion) {
     let project = Project::new();
-    let snippets = tensile_snippets();
+    let snippets = plain_snippets();
     let plain = |index: usize| {
         format!(
             "{}\ns_mov_b32 s0, {index}",
@@ -412,7 +234,7 @@ fn verifying(criterion: &mut Criterion) {
 
 criterion_group!(
     benches,
-    tensile,
+    tensile::table,
     catalogue,
     queries,
     scaling,
