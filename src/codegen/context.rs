@@ -215,15 +215,17 @@ impl Context {
             return Ok(().into());
         }
         let mut session = self.oracle.prober.session(&self.config, Lang::Amdgcn)?;
-        let probe = Probe::from_text("version", Lang::Amdgcn, "s_nop 0");
-        let object = session
-            .compile(&probe, Want::Object)?
-            .map_err(|errors| Error::Unsupported(errors[0].message.clone()))?
-            .object;
-        let version = crate::amdgpu::elf::version(&object);
-        version
-            .map(Value::from)
-            .ok_or_else(|| Error::NoVerdict(format!("{} wrote no object", session.tool.name())))
+        let key = ("code object version", session.cache_key());
+        let version = self.oracle.prober.cache.remember(&key, || {
+            let probe = Probe::from_text("version", Lang::Amdgcn, "s_nop 0");
+            let object = session
+                .compile(&probe, Want::Object)?
+                .map_err(|errors| Error::Unsupported(errors[0].message.clone()))?
+                .object;
+            crate::amdgpu::elf::version(&object)
+                .ok_or_else(|| Error::NoVerdict(format!("{} wrote no object", session.tool.name())))
+        });
+        version.map(Value::from)
     }
 
     pub(super) fn header(&self) -> Result<Value> {

@@ -44,7 +44,7 @@ pub(crate) fn folder_for<'a>(probe: &'a Probe, source: &str) -> Option<&'a Path>
 }
 
 impl Session<'_> {
-    pub(super) fn cache_key(&self) -> u128 {
+    pub(crate) fn cache_key(&self) -> u128 {
         let options = &self.prober.options;
         let confirmer = self.confirmer.as_deref();
         let tools = (self.tool.identity(), confirmer.map(Tool::identity));
