@@ -6,8 +6,8 @@ use super::operands::RESOLVER;
 use super::{inert, operation};
 use crate::error::{Error, Result};
 use crate::matrix::{Row, Status};
-use crate::probe::Probe;
 use crate::probe::jinja::Variables;
+use crate::probe::{Catalogue, Probe};
 use crate::query::Oracle;
 use crate::target::{Config, Lang};
 use crate::text::{is_name_char, version_numbers};
@@ -92,9 +92,26 @@ impl Oracle {
             checks.push(text(format!("direct {name}"), direct));
             checks.push(text(format!("invoked {name}"), invoked));
         }
-        let checks = checks.into_iter().map(Arc::new).collect();
+        let checks = Vec::from_iter(checks.into_iter().map(Arc::new));
+        let sources = Vec::from_iter(checks.iter().map(|check| check.source()));
+        let compare = || self.compare_macros(&checks.iter().cloned().collect(), macros, config);
+        if sources.iter().any(|source| source.contains(".inc")) {
+            return compare();
+        }
+        // The verdicts themselves are not kept, since a macro in general could include any file.
+        let session = self.prober.session(config, Lang::Amdgcn)?;
+        let key = ("macros checked", session.cache_key(), &sources);
+        self.prober.cache.remember(&key, compare)
+    }
+
+    fn compare_macros(
+        &self,
+        checks: &Catalogue,
+        macros: &BTreeMap<String, Macro>,
+        config: &Config,
+    ) -> Result<()> {
         let prober = self.prober.clone().encodings(true);
-        let row = &prober.probe(&checks, std::slice::from_ref(config))?.configs[0];
+        let row = &prober.probe(checks, std::slice::from_ref(config))?.configs[0];
         if let Some(why) = &row.answer("file")?.diagnostic {
             return Err(Error::Invalid(format!(
                 "{} rejects the macro file for {config}: {why}",
