@@ -54,7 +54,7 @@ impl Oracle {
             FactsForm::C => {
                 let header = c::emit(&facts)?;
                 if self.is_live() {
-                    c_check::check(&self.prober, &facts, &header)?;
+                    c_check::check(&self.prober, &facts)?;
                 }
                 Ok(header)
             }

@@ -12,6 +12,10 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+/// Has glibc take a tool's heap in huge pages. A short run spends much of its time on page faults.
+const HEAP_TUNING: &str =
+    "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:glibc.malloc.mmap_threshold=33554432";
+
 /// A program with its arguments.
 #[derive(Clone, Debug)]
 pub(crate) struct Command {
@@ -114,7 +118,10 @@ impl Command {
         stdin.rewind()?;
         let role = ["run".into(), timeout.as_secs_f64().to_string().into()];
         let program = ["--".into(), self.program.clone()];
-        let args = [&role[..], &self.env, &program, &self.args].concat();
+        // Not through `env::var`: it changes no answer, so no build depends on it.
+        let is_tuned = std::env::var_os("GLIBC_TUNABLES").is_some();
+        let tuning = (!is_tuned).then(|| format!("GLIBC_TUNABLES={HEAP_TUNING}").into());
+        let args = [&role, tuning.as_slice(), &self.env, &program, &self.args].concat();
         let streams = [stdin.as_fd(), stdout.as_fd(), log.as_fd()];
         Ok((Helper::start(&args, streams, libc::SIGTERM)?, log))
     }

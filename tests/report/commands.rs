@@ -305,11 +305,9 @@ fn every_command_has_an_example_and_completions() {
     let scripts = ["bash", "zsh", "fish"]
         .map(|shell| sandbox.run(&format!("completions {shell}")).exits(0).stdout);
     for name in names {
-        sandbox
-            .run(&format!("{name} --help"))
-            .exits(0)
-            .says("Example")
-            .says(&format!("  asmcaps {name}"));
+        let help = sandbox.run(&format!("{name} --help")).exits(0).stdout;
+        let (_, examples) = help.split_once("Example").expect(name);
+        assert!(examples.contains(&format!(" asmcaps {name}")), "{name}");
         assert!(scripts.iter().all(|script| script.contains(name)), "{name}");
     }
 }

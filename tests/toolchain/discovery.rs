@@ -191,8 +191,9 @@ fn a_failing_disassembler_or_linker_is_not_replaced() {
     let sandbox = Sandbox::new();
     sandbox.script("bin/clang", "exec clang-22 \"$@\"");
     sandbox.script("bin/llvm-mc", CRASH);
+    // With no arguments, the libLLVM that clang loads would come first.
     sandbox
-        .run("isa -t gfx900 --toolchain bin/clang")
+        .run("isa -t gfx900 --toolchain bin/clang -- -w")
         .exits(2)
         .says("bin/llvm-mc");
 

@@ -39,14 +39,17 @@ pub(super) struct Macro<'a> {
 
 pub(super) fn emit(facts: &Facts) -> Result<String> {
     let macros = macros(facts)?;
-    let mut out = facts.banner("//") + "#ifndef ASMCAPS_FACTS_H\n#define ASMCAPS_FACTS_H\n";
-    out += ACCESSOR;
-    out += DEVICE_PASS;
+    let start = facts.banner("//") + "#ifndef ASMCAPS_FACTS_H\n#define ASMCAPS_FACTS_H\n";
+    Ok(start + &passes(facts, &macros)? + &c_select::emit(facts, &macros) + "\n#endif\n")
+}
 
+/// The part that tells the passes apart, and gives each its config's name and `macros`.
+pub(super) fn passes(facts: &Facts, macros: &[Macro]) -> Result<String> {
+    let mut out = [ACCESSOR, DEVICE_PASS].concat();
     out += "\n#if !ASMCAPS_DEVICE_PASS\n// The host gets what holds on every config.\n";
     let only = (facts.configs.len() == 1).then(|| &*facts.configs[0].row.name);
     out += &format!("#define ASMCAPS_CONFIG {}\n", string(only.unwrap_or("")));
-    out += &definitions(facts, &macros, |item| common_value(facts, item), false);
+    out += &definitions(facts, macros, |item| common_value(facts, item), false);
 
     let mut seen = BTreeSet::new();
     let targets = facts.configs.iter().map(|config| &config.row.target);
@@ -56,7 +59,7 @@ pub(super) fn emit(facts: &Facts) -> Result<String> {
         out += &c_guards::choose_config(&configs, |config| {
             Ok(c_guards::require_release(facts, config.row)?
                 + &format!("#define ASMCAPS_CONFIG {}\n", string(&config.row.name))
-                + &definitions(facts, &macros, |item| item.value(config), true))
+                + &definitions(facts, macros, |item| item.value(config), true))
         })?;
     }
     let probed = Vec::from_iter(seen.into_iter().map(String::as_str)).join(", ");
@@ -64,7 +67,7 @@ pub(super) fn emit(facts: &Facts) -> Result<String> {
     out += &error(&format!(
         "this target was not probed; the header has {probed}"
     ));
-    Ok(out + "#endif\n" + &c_select::emit(facts, &macros) + "\n#endif\n")
+    Ok(out + "#endif\n")
 }
 
 fn macros<'a>(facts: &'a Facts) -> Result<Vec<Macro<'a>>> {

@@ -1,4 +1,4 @@
-//! Has the probed clang read a header, once for each config.
+//! Has the probed clang read a header's guards, once for each config.
 
 use super::{ConfigFacts, Facts, c, c_guards};
 use crate::engine::Prober;
@@ -7,14 +7,16 @@ use crate::probe::Probe;
 use crate::target::{Family, Lang};
 use crate::toolchain::{ConfigFault, Want};
 
-/// An error unless each device pass compiles, and gets the macros of its own config.
-pub(super) fn check(prober: &Prober, facts: &Facts, header: &str) -> Result<()> {
-    let check = |own: &ConfigFacts| check_pass(prober, facts, own, header);
+/// An error unless each device pass gets the macros of its own config. The answers are left out:
+/// they are only literals, and most of the text.
+pub(super) fn check(prober: &Prober, facts: &Facts) -> Result<()> {
+    let guards = c::passes(facts, &[])?;
+    let check = |own: &ConfigFacts| check_pass(prober, facts, own, &guards);
     let results = prober.pool().map(&facts.configs, check);
     results.into_iter().collect()
 }
 
-fn check_pass(prober: &Prober, facts: &Facts, own: &ConfigFacts, header: &str) -> Result<()> {
+fn check_pass(prober: &Prober, facts: &Facts, own: &ConfigFacts, guards: &str) -> Result<()> {
     let config = own.config;
     let family = config.target().family;
     let lang = match family {
@@ -37,14 +39,15 @@ fn check_pass(prober: &Prober, facts: &Facts, own: &ConfigFacts, header: &str) -
     let defines = c_guards::statements(facts, own);
     let name = c::string(&own.row.name);
     let source = format!(
-        "{defines}{header}static_assert(__builtin_strcmp(ASMCAPS_CONFIG, {name}) == 0, \"the header chose another config\");\n"
+        "{defines}{guards}static_assert(__builtin_strcmp(ASMCAPS_CONFIG, {name}) == 0, \"the header chose another config\");\n"
     );
-    match session.compile(&Probe::from_text("header", lang, source), Want::Verdict)? {
-        Ok(_) => Ok(()),
-        Err(errors) => Err(Error::NoVerdict(format!(
-            "{} rejects the header for {config}: {}",
-            session.tool.name(),
-            errors[0].message
-        ))),
-    }
+    let key = ("header checked", session.cache_key(), &source);
+    prober.cache.remember(&key, || {
+        let compiled =
+            session.compile(&Probe::from_text("header", lang, &source), Want::Verdict)?;
+        compiled.map(drop).map_err(|errors| {
+            let (tool, why) = (session.tool.name(), &errors[0].message);
+            Error::NoVerdict(format!("{tool} rejects the header for {config}: {why}"))
+        })
+    })
 }

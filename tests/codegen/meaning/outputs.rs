@@ -79,13 +79,9 @@ fn an_example_for_gfx1250_starts_as_llvm_24_starts_a_kernel() {
             .lines()
             .skip_while(|line| *line != "dot_i8:")
             .skip(1)
-            .map(str::trim);
-        Vec::from_iter(
-            lines
-                .filter(|line| !line.starts_with("//"))
-                .take(4)
-                .map(String::from),
-        )
+            .map(|line| line.split("//").next().unwrap().trim());
+        let code = lines.filter(|line| !line.is_empty());
+        Vec::from_iter(code.take(4).map(String::from))
     };
     assert_eq!(
         start("gfx1250"),
