@@ -82,7 +82,7 @@ pub struct ToolOptions {
     /// Define an assembler symbol or, where there is a preprocessor, a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
-    /// Run at most this many tools at once [default: the number of processors]
+    /// Run at most this many tools at once [default: one more than there are processors]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     /// End any run of a tool after this long

@@ -131,7 +131,7 @@ impl Prober {
         Self { cache, ..self }.restarted()
     }
 
-    /// Runs at most this many tools at once. The default is the number of processors.
+    /// Runs at most this many tools at once. The default is one more than there are processors.
     pub fn jobs(self, jobs: usize) -> Self {
         Self {
             jobs: Some(jobs),
@@ -301,9 +301,9 @@ impl Prober {
 
     fn started(&self) -> &Started {
         self.started.get_or_init(|| {
-            let jobs = self
-                .jobs
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+            // With one to spare, no processor idles while the last tools run.
+            let processors = || std::thread::available_parallelism().map_or(1, usize::from);
+            let jobs = self.jobs.unwrap_or_else(|| processors() + 1);
             let pool = Arc::new(Pool::new(jobs, self.jobserver.clone()));
             let mut specs = self.specs.clone();
             if specs.is_empty() {

@@ -198,7 +198,7 @@ fn describe_at_line(error: &minijinja::Error) -> String {
 /// `wave`, `flags` and `target` for a config.
 pub(crate) fn config_scope(config: &Config) -> Variables {
     let mut scope = Variables::new();
-    scope.insert("target".into(), Value::from_pairs(config.target_values()));
+    scope.insert("target".into(), config.target_object());
     scope.insert("flags".into(), Serde(config.flags()).into());
     let wave = config.flag("wave").map(str::parse::<i64>);
     if let Some(Ok(wave)) = wave {

@@ -12,6 +12,14 @@ use std::process::ExitStatus;
 use std::sync::Arc;
 use std::time::Duration;
 
+/// A crashing LLVM tool would otherwise name each frame of its stack, which doubles a short run.
+/// Diagnostics are read in English.
+const SETTINGS: [&str; 3] = [
+    "LLVM_DISABLE_SYMBOLIZATION=1",
+    "LLVM_ENABLE_SYMBOLIZER_MARKUP=1",
+    "LC_ALL=C",
+];
+
 /// Has glibc take a tool's heap in huge pages. A short run spends much of its time on page faults.
 const HEAP_TUNING: &str =
     "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216:glibc.malloc.mmap_threshold=33554432";
@@ -47,8 +55,7 @@ impl Command {
         Self {
             program: program.as_ref().into(),
             args: Vec::new(),
-            // A crashing LLVM tool would otherwise start a symbolizer, and diagnostics are read in English.
-            env: vec!["LLVM_DISABLE_SYMBOLIZATION=1".into(), "LC_ALL=C".into()],
+            env: SETTINGS.map(Into::into).into(),
         }
     }
 

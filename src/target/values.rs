@@ -2,11 +2,34 @@
 
 use super::Config;
 use minijinja::Value;
+use minijinja::value::{Enumerator, Object};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// What every target has beside its facts.
 const IDENTITY: [&str; 5] = ["name", "id", "family", "generation", "isa"];
 
+/// Looks each value up when it is read, since a snippet reads few of the many facts.
+#[derive(Debug)]
+struct TargetObject(Config);
+
+impl Object for TargetObject {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.0.target_value(key.as_str()?)
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let names = BTreeSet::from_iter(self.0.target_values().map(|(name, _)| name));
+        Enumerator::Values(names.into_iter().map(Value::from).collect())
+    }
+}
+
 impl Config {
+    /// What `target` gives.
+    pub(crate) fn target_object(&self) -> Value {
+        Value::from_object(TargetObject(self.clone()))
+    }
+
     /// What `target.NAME` gives.
     pub(crate) fn target_value(&self, name: &str) -> Option<Value> {
         let target = self.target();

@@ -111,10 +111,17 @@ impl Tool {
 
     /// See [`Backend::chips`].
     pub(crate) fn chips(&self, family: Family) -> Option<Vec<String>> {
-        let ask = || self.backend.chips(family, self.timeout).ok_or(());
-        self.cache
-            .remember(&("chips", self.identity(), family), ask)
-            .ok()
+        self.chips_or(family, || self.backend.chips(family, self.timeout))
+    }
+
+    /// The chips that are remembered, or else those from `ask`.
+    pub(super) fn chips_or(
+        &self,
+        family: Family,
+        ask: impl FnOnce() -> Option<Vec<String>>,
+    ) -> Option<Vec<String>> {
+        let key = ("chips", self.identity(), family);
+        self.cache.remember(&key, || ask().ok_or(())).ok()
     }
 
     /// See [`Backend::details`].

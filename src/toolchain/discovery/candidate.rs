@@ -1,6 +1,6 @@
 //! The files that a search meets. Each is started only when something has to know what it is.
 
-use super::identify::is_script;
+use super::identify::{is_new_to, is_script};
 use super::unusable::major_in;
 use super::{Toolchains, Unusable, distinct};
 use crate::error::Result;
@@ -156,9 +156,33 @@ impl Toolchains {
     }
 
     /// Finds out the next thing about a file: the release in its path, or else what it is.
-    pub(super) fn look_closer(&self, found: &Found) {
-        if found.release.get().is_some() || self.stated_release(found).is_none() {
-            self.candidate(found);
+    pub(super) fn look_closer(&self, found: &Found, family: Family) {
+        match found.release.get() {
+            Some(&Some(major)) if self.is_new_program(found) => {
+                self.start_and_list_chips(found, major, family);
+            }
+            None if self.stated_release(found).is_some() => {}
+            _ => _ = self.candidate(found),
+        }
+    }
+
+    fn is_new_program(&self, found: &Found) -> bool {
+        self.subject(&found.path).is_ok_and(|it| it == found.path)
+            && is_new_to(&self.cache, &found.path)
+    }
+
+    /// The search wants the chips next, so both runs go side by side. The list is kept only if
+    /// the file proves to be what its path says.
+    fn start_and_list_chips(&self, found: &Found, major: u32, family: Family) {
+        let kind = KINDS[found.kind];
+        let mut lists = self.pool.map(&[false, true], |&lists| match lists {
+            true => kind.open(&found.path, major).chips(family, self.timeout),
+            false => self.candidate(found).tool.as_ref().ok().and(None),
+        });
+        if let Ok(tool) = &self.candidate(found).tool
+            && (tool.kind.name(), tool.major()) == (kind.name(), major)
+        {
+            tool.chips_or(family, || lists.pop().flatten());
         }
     }
 

@@ -51,12 +51,22 @@ impl Sighting {
     }
 }
 
+fn cache_key(path: &Path) -> impl std::hash::Hash {
+    let loader = ["LD_LIBRARY_PATH", "LD_PRELOAD"].map(std::env::var_os);
+    let real_path = path.canonicalize().ok();
+    ("sighting", path, real_path, Stamp::of(path), loader)
+}
+
+/// Whether there is a cache, and it has never seen the file.
+pub(super) fn is_new_to(cache: &Cache, path: &Path) -> bool {
+    cache.folder().is_some() && cache.read_bytes(&cache_key(path)).is_none()
+}
+
 pub(super) fn identify(path: &Path, cache: &Cache, timeout: Duration) -> Result<Tool, Unusable> {
     let real_path = path
         .canonicalize()
         .map_err(|error| Unusable::broken(path, error.to_string()))?;
-    let loader = ["LD_LIBRARY_PATH", "LD_PRELOAD"].map(std::env::var_os);
-    let key = ("sighting", path, &real_path, Stamp::of(path), loader);
+    let key = cache_key(path);
     let remembered = cache.read::<Sighting>(&key).filter(Sighting::is_current);
     let is_new = remembered.is_none();
     let sighting = remembered.map_or_else(|| sight(path, &real_path, timeout), Ok)?;

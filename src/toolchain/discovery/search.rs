@@ -117,7 +117,8 @@ impl Toolchains {
             let mut open = Vec::from_iter(open.map(|it| it.2));
             let stated = open.iter().position(|found| found.release().is_some());
             open.truncate(stated.map_or(usize::MAX, |at| at + 1));
-            self.pool.map(&open, |found| self.look_closer(found));
+            self.pool
+                .map(&open, |found| self.look_closer(found, family));
         }
         Err(Unusable::absent(format!(
             "no tool for {lang} on {family} targets: {}",

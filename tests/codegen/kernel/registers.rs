@@ -185,7 +185,7 @@ fn a_define_hides_registers_however_it_is_spaced() {
     let sandbox = crate::common::Sandbox::sharing();
     for directive in ["#define", "#  define"] {
         let kernel = block("", "v_mov_b32 X, 0");
-        sandbox.write("k.S.j2", &format!("{directive} X v1\n{kernel}"));
+        sandbox.write("k.S.j2", format!("{directive} X v1\n{kernel}"));
         let ran = sandbox.run("gen k.S.j2 -t gfx1100 --toolchain clang-22");
         ran.exits(2).says("`#define`");
     }
