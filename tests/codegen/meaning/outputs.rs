@@ -92,5 +92,5 @@ fn an_example_for_gfx1250_starts_as_llvm_24_starts_a_kernel() {
             "global_prefetch_b8 v0, s[64:65] scope:SCOPE_SE"
         ]
     );
-    assert!(start("gfx1201")[0].starts_with("s_load_b256"));
+    assert!(start("gfx1201")[0].starts_with("s_load_b128"));
 }
