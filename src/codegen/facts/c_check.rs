@@ -3,7 +3,7 @@
 use super::{ConfigFacts, Facts, c, c_guards};
 use crate::engine::Prober;
 use crate::error::{Error, Result};
-use crate::probe::Probe;
+use crate::sys::Command;
 use crate::target::{Family, Lang};
 use crate::toolchain::{ConfigFault, Want};
 
@@ -32,10 +32,6 @@ fn check_pass(prober: &Prober, facts: &Facts, own: &ConfigFacts, guards: &str) -
         return Ok(());
     }
     let mut session = prober.session(config, lang)?;
-    // Where clang compiles no kernel at all, the header says so, and no pass can read it.
-    if let Err(ConfigFault::Refused(_)) = session.ask(&[]) {
-        return Ok(());
-    }
     let defines = c_guards::statements(facts, own);
     let name = c::string(&own.row.name);
     let source = format!(
@@ -43,11 +39,22 @@ fn check_pass(prober: &Prober, facts: &Facts, own: &ConfigFacts, guards: &str) -
     );
     let key = ("header checked", session.cache_key(), &source);
     prober.cache.remember(&key, || {
-        let compiled =
-            session.compile(&Probe::from_text("header", lang, &source), Want::Verdict)?;
-        compiled.map(drop).map_err(|errors| {
-            let (tool, why) = (session.tool.name(), &errors[0].message);
-            Error::NoVerdict(format!("{tool} rejects the header for {config}: {why}"))
-        })
+        // The guards hold no code, so there is nothing to review beyond the exit status.
+        let job = session.job(Want::Verdict);
+        let run = |command: Command| command.run_on(source.as_bytes(), job.options.timeout);
+        let finished = session.tool.backend.command(&job).map(run);
+        let Some(failed) = finished.filter(|it| it.ending.code() != Some(0)) else {
+            return Ok(());
+        };
+        match session.ask(&[]) {
+            // Where clang compiles no kernel at all, the header says so, and no pass can read it.
+            Err(ConfigFault::Refused(_)) => Ok(()),
+            Err(fault) => Err(session.no_verdict(&fault)),
+            Ok(_) => Err(Error::NoVerdict(format!(
+                "{} rejects the header for {config}: it {}",
+                session.tool.name(),
+                failed.describe()
+            ))),
+        }
     })
 }

@@ -127,6 +127,18 @@ fn what_no_header_would_mend_stays_a_no() {
 }
 
 #[test]
+#[ignore = "needs clang-22 and HIP's headers"]
+fn a_typo_has_the_headers_read_once() {
+    let sandbox = Sandbox::new();
+    sandbox.script("clang", "echo \"$@\" >> \"$0.log\"\nexec clang-22 \"$@\"");
+    let source = "__global__ void k(int *d) { atomicAdd(d, 1) }";
+    check(&sandbox, "k.hip", source, "-t gfx942 --toolchain ./clang")
+        .exits(1)
+        .says("expected ';'");
+    assert_eq!(sandbox.read("clang.log").matches("/hip.h").count(), 1);
+}
+
+#[test]
 #[ignore = "needs clang-22"]
 fn the_prelude_does_not_depend_on_how_a_source_is_spelled() {
     let sandbox = Sandbox::new();

@@ -6,6 +6,7 @@
 use super::runtime::Headers;
 use super::unit::{Attempt, Unit};
 use super::{errors, runtime};
+use crate::matrix::Diagnostic;
 use crate::target::Lang;
 use crate::toolchain::llvm::device_c::{is_batch, names, prelude};
 use crate::toolchain::{Blame, Run};
@@ -70,7 +71,7 @@ fn with_indices(unit: Unit, attempt: Attempt) -> (Unit, Attempt) {
 }
 
 /// Whether an error could follow from a missing declaration.
-fn may_lack_declaration(error: &crate::matrix::Diagnostic) -> bool {
+fn may_lack_declaration(error: &Diagnostic) -> bool {
     let is_about_compiler = error.message.contains("needs target feature")
         || errors::unknown_name(&error.message).is_some_and(names::is_compilers);
     error.line.is_some() && !is_about_compiler
@@ -164,7 +165,10 @@ fn with_headers(unit: Unit, attempt: Attempt, need: Need) -> (Unit, Attempt) {
         input: String::new(),
         ..full.clone()
     };
-    if let Err(run) = control.compile().result {
+    // The headers are read first, so they parse if every error is in the input.
+    let is_in_input = |error: &Diagnostic| error.file.is_none() && error.line.is_some();
+    let have_parsed = second.errors().next().is_some() && second.errors().all(is_in_input);
+    if !have_parsed && let Err(run) = control.compile().result {
         let why = unsuited(&errors::reason(&run));
         // A failure may pass, and the answer with it.
         unit.reads.borrow_mut().is_partial |= run.is_failure();
