@@ -42,8 +42,8 @@ use std::process::ExitCode;
   asmcaps verify kernel.s --target gfx942
   asmcaps inspect libmine.a --target mi300x
 
-A probe is a piece of code that a tool is asked about, and the catalogue is all of them. A config is a
-target with its flags. The matrix holds the answer for each probe and config.")]
+A probe is a piece of code that a tool is asked about, and the catalogue is all of them. A config is \
+a target with its flags. The matrix holds the answer for each probe and config.")]
 enum Asmcaps {
     Report(report::Report),
     Check(check::Check),
