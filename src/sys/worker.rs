@@ -23,6 +23,8 @@ struct Worker {
     socket: Kept,
     /// Its standard output and error.
     log: Kept,
+    /// What earlier requests have fixed in the library for good.
+    state: Option<&'static str>,
 }
 
 impl Workers {
@@ -40,8 +42,20 @@ impl Workers {
         request: Message,
         timeout: Duration,
     ) -> Result<(Message, String), Finished> {
-        let idle = std::iter::from_fn(|| self.idle.lock().unwrap().pop()).find(Worker::is_usable);
-        let worker = idle.map_or_else(|| self.start(), Ok)?;
+        self.call_in(None, request, timeout)
+    }
+
+    /// Like [`Self::call`], for a request that leaves a `state` in the library. A worker never
+    /// serves two different ones.
+    pub(crate) fn call_in(
+        &self,
+        state: Option<&'static str>,
+        request: Message,
+        timeout: Duration,
+    ) -> Result<(Message, String), Finished> {
+        let idle = std::iter::from_fn(|| self.take_idle(state)).find(Worker::is_usable);
+        let mut worker = idle.map_or_else(|| self.start(), Ok)?;
+        worker.state = worker.state.or(state);
         // The host may have moved since the worker started.
         let folder = std::env::current_dir().unwrap_or_default();
         let reply = request
@@ -64,6 +78,13 @@ impl Workers {
         }
     }
 
+    fn take_idle(&self, state: Option<&str>) -> Option<Worker> {
+        let mut idle = self.idle.lock().unwrap();
+        let suits = |it: &Worker| state.is_none() || it.state.is_none() || it.state == state;
+        let index = idle.iter().rposition(suits)?;
+        Some(idle.remove(index))
+    }
+
     fn start(&self) -> io::Result<Worker> {
         let (socket, theirs) = socket_pair()?;
         let (socket, log) = (Kept::new(socket)?, Kept::new(anonymous_file()?)?);
@@ -72,6 +93,7 @@ impl Workers {
             helper: Helper::start(&self.args, streams, libc::SIGTERM)?,
             socket,
             log,
+            state: None,
         })
     }
 }

@@ -239,6 +239,28 @@ fn a_batch_equals_each_snippet_alone_on_rustc() {
 }
 
 #[test]
+fn a_chips_bytes_do_not_depend_on_the_chip_before_it_on_rustc() {
+    let source = ["s_waitcnt_depctr depctr_vm_vsrc(0)".to_owned()];
+    let fresh = || prober("rustc").jobs(1).encodings(true);
+    let bytes = |prober: &Prober, chip: &str| {
+        let matrix = answers(prober, &source, chip);
+        let cell = matrix.configs[0].answer("000").unwrap();
+        cell.encoding.clone()
+    };
+    let witnesses = ["gfx1010", "gfx1030"].map(|chip| (chip, bytes(&fresh(), chip)));
+    assert_ne!(witnesses[0].1, witnesses[1].1);
+    let chips =
+        "gfx900 gfx942 gfx1010 gfx1013 gfx10-1-generic gfx1030 gfx10-3-generic gfx1100 gfx1201";
+    for first in chips.split(' ') {
+        let prober = fresh();
+        bytes(&prober, first);
+        for (chip, alone) in &witnesses {
+            assert_eq!(bytes(&prober, chip), *alone, "{chip} after {first}");
+        }
+    }
+}
+
+#[test]
 #[ignore = "needs clang 16 and 22, and llvm-mc 22"]
 fn the_same_holds_on_clang_and_llvm_mc() {
     for toolchain in ["clang-16", "clang-22", "llvm-mc-22"] {

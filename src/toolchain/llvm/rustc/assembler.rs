@@ -142,7 +142,7 @@ impl Library {
             .with("source", source)
             .with_all("code_object_version", version)
             .with_flag("quiet", is_quiet);
-        let (reply, log) = self.workers.call(request, job.options.timeout)?;
+        let (reply, log) = self.call(job, request)?;
         Ok((reply.all("output").next().map(Vec::from), log))
     }
 }

@@ -10,9 +10,9 @@ use std::os::unix::ffi::OsStrExt;
 impl Library {
     /// The error is that a library cannot be linked.
     fn step(&self, job: &Job, machine: &Machine, request: Message) -> Result<Finished, String> {
-        let (workers, options) = match machine.is_fast_math {
-            true => (&self.fast_math_workers, &nvptx::FAST_MATH_OPTIONS[..]),
-            false => (&self.workers, &[][..]),
+        let options = match machine.is_fast_math {
+            true => &nvptx::FAST_MATH_OPTIONS[..],
+            false => &[],
         };
         let version = machine.code_object_version.as_ref().map(u64::to_string);
         let request = request
@@ -23,7 +23,7 @@ impl Library {
             .with_all("option", options.iter().copied())
             .with_flag("flush_denormals", machine.is_fast_math)
             .with_flag("debug", machine.is_debug);
-        match workers.call(request, job.options.timeout) {
+        match self.call(job, request) {
             Ok((reply, _)) if reply.has("unlinked") => Err(reply.text("unlinked")),
             Ok((reply, log)) => Ok(Finished {
                 ending: Ending::Exited(reply.has("failed").into()),

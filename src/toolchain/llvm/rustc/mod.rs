@@ -90,8 +90,21 @@ fn amd_task(name: &str, config: &Config) -> Message {
 pub(crate) struct Library {
     path: PathBuf,
     workers: Workers,
-    /// LLVM's options are global, so fast math has workers of its own.
-    fast_math_workers: Workers,
+}
+
+/// What a request for a chip fixes in LLVM for the life of the process.
+fn state_left_by(request: &Message) -> &'static str {
+    const BEFORE_GFX10_3: [&str; 6] = ["gfx6", "gfx7", "gfx8", "gfx9", "gfx101", "gfx10-1"];
+    let chip = request.text("chip");
+    if request.has("option") {
+        // LLVM's options are global, and only fast math has any.
+        "fast math"
+    } else if BEFORE_GFX10_3.iter().any(|start| chip.starts_with(start)) {
+        // LLVM keeps the first chip's default for `s_waitcnt_depctr`, which gains a bit in gfx10.3.
+        "no hold_cnt"
+    } else {
+        "plain"
+    }
 }
 
 impl Library {
@@ -99,8 +112,13 @@ impl Library {
         Self {
             path: path.into(),
             workers: Workers::new("llvm", path),
-            fast_math_workers: Workers::new("llvm", path),
         }
+    }
+
+    /// Gives a request for a chip to a worker that answers it as a fresh one would.
+    fn call(&self, job: &Job, request: Message) -> Result<(Message, String), Finished> {
+        let state = Some(state_left_by(&request));
+        self.workers.call_in(state, request, job.options.timeout)
     }
 
     /// The list of a triple's chips and features.
@@ -150,7 +168,7 @@ impl Backend for Library {
         let bytes =
             |words: &Vec<u32>| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
         let request = amd_task("disassemble", job.config).with_all("code", code.iter().map(bytes));
-        let (reply, _) = self.workers.call(request, job.options.timeout)?;
+        let (reply, _) = self.call(job, request)?;
         Ok(reply.text("output"))
     }
 
@@ -158,7 +176,7 @@ impl Backend for Library {
         let request = amd_task("disassemble", job.config)
             .with_flag("skip", true)
             .with_all("code", pieces.iter().copied());
-        let (reply, _) = self.workers.call(request, job.options.timeout)?;
+        let (reply, _) = self.call(job, request)?;
         Ok(Decoded {
             text: reply.text("output"),
             lengths: reply.bytes("lengths").into(),
